@@ -1,0 +1,1 @@
+"""Displays: they store numbers and draw on request. Drawing needs the ``plot`` extra."""
