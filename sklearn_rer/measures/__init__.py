@@ -1,0 +1,13 @@
+"""Finite sets of models, and the two posteriors that relative entropy regularization gives them.
+
+Both posteriors depend on a model only through its risk. So a :class:`RiskProfile`, which holds
+the risk and the reference mass of each model, answers every λ and both types.
+"""
+
+from ._checks import check_lam
+from ._gibbs import GibbsPosterior
+from ._posterior import Posterior
+from ._profile import RiskProfile
+from ._reverse_kl import ReverseKLPosterior
+
+__all__ = ["GibbsPosterior", "Posterior", "ReverseKLPosterior", "RiskProfile", "check_lam"]
