@@ -68,11 +68,13 @@ class ChargedModels:
         return float(self.mass @ self.excess)
 
     def critical_lam(self, floor: float) -> float:
-        """Return 1 / E_Q[1 / (L - floor)], taken over the models with L > floor."""
+        """Return `harmonic_mean(floor)`, remembering it because every tilt asks."""
         if floor not in self._critical_lams:
-            above = self.risks > floor
-            distance = self.risks[above] - floor
-            with np.errstate(over="ignore"):
-                critical = np.exp(-log_sum(self.log_mass[above] - np.log(distance)))
-            self._critical_lams[floor] = float(critical)
+            self._critical_lams[floor] = self.harmonic_mean(floor)
         return self._critical_lams[floor]
+
+    def harmonic_mean(self, floor: float) -> float:
+        """Return 1 / E_Q[1 / (L - floor)], taken over the models with L > floor."""
+        above = self.risks > floor
+        with np.errstate(over="ignore"):
+            return float(np.exp(-log_sum(self.log_mass[above] - np.log(self.risks[above] - floor))))

@@ -6,16 +6,38 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .._support.typing import Array
-from ._lazy import read_only
 from ._logspace import log_mean_exp, log_normalize
+from ._measure import read_only
 from ._posterior import Posterior
 
 if TYPE_CHECKING:
     from ._profile import RiskProfile
+    from ._reverse_kl import ReverseKLPosterior
+
+_LARGEST_EXPONENT = 708.0  # exp(±708) are still normal doubles
 
 
 class GibbsPosterior(Posterior):
-    """The Type-I solution, dP/dQ = exp(-L/λ - K)."""
+    """The Type-I solution, which minimises R(P) + λ D(P‖Q).
+
+    Its density is dP/dQ = exp(-L/λ - K). :meth:`RiskProfile.gibbs` builds it.
+
+    Parameters
+    ----------
+    profile : RiskProfile
+        The models, with their risks L and their masses under the reference Q.
+    lam : float
+        The regularization factor λ, positive and finite.
+
+    Examples
+    --------
+    >>> from sklearn_rer.measures import RiskProfile
+    >>> posterior = RiskProfile([0.0, 1.0]).gibbs(0.5)
+    >>> posterior.weights.round(3)
+    array([0.881, 0.119])
+    >>> round(posterior.log_partition, 3)
+    -0.566
+    """
 
     def __init__(self, profile: "RiskProfile", lam: float) -> None:
         super().__init__(profile, lam)
@@ -27,7 +49,7 @@ class GibbsPosterior(Posterior):
 
     @cached_property
     def weights(self) -> Array:
-        """The probability of each model, shape (n_models,)."""
+        """The probability of each model, of shape (n_models,)."""
         charged = self.profile._charged
         weights = self._exponents()
         weights += charged.log_mass
@@ -38,7 +60,7 @@ class GibbsPosterior(Posterior):
 
     @cached_property
     def log_weights(self) -> Array:
-        """The logarithm of `weights`, accurate where they underflow, shape (n_models,)."""
+        """The logarithm of `weights`, accurate where they underflow, of shape (n_models,)."""
         charged = self.profile._charged
         logs = log_normalize(charged.log_mass + self._exponents())
         return read_only(charged.scatter(logs, -np.inf))
@@ -58,8 +80,36 @@ class GibbsPosterior(Posterior):
         """The estimated Monte Carlo error of `log_partition`; 0 if the models were not sampled."""
         return float(self.profile.log_partition_error(self.lam))
 
+    @property
+    def objective(self) -> float:
+        """The minimum of the problem, R(P) + λ D(P‖Q), which equals -λK."""
+        return self.expected_risk + self.lam * self.kl_posterior_reference
+
+    def as_reverse_kl(self) -> "ReverseKLPosterior":
+        """Return the same measure as the Type-II solution, at the same λ, for another risk.
+
+        That risk is W = λ exp(L/λ + K). The paper subtracts a constant from it, which changes no
+        weight. A λ so small that W leaves the floating-point range raises a ValueError.
+
+        Returns
+        -------
+        ReverseKLPosterior
+            Its `profile.risks` holds W. Models of zero reference mass get the largest W.
+
+        Examples
+        --------
+        >>> from sklearn_rer.measures import RiskProfile
+        >>> RiskProfile([0.0, 1.0]).gibbs(0.5).as_reverse_kl().weights.round(3)
+        array([0.881, 0.119])
+        """
+        log_risks = np.log(self.lam) - self._log_density
+        if np.abs(log_risks).max() > _LARGEST_EXPONENT:
+            raise ValueError(
+                f"At lam={self.lam:.6g} the transformed risks run from exp({log_risks.min():.4g}) "
+                f"to exp({log_risks.max():.4g}), which floating point cannot hold."
+            )
+        return self.profile._with_risks(np.exp(log_risks)).reverse_kl(self.lam)
+
+    @cached_property
     def _log_density(self) -> Array:
         return self._exponents() - self._excess_log_partition
-
-    def _penalty(self, measure: Posterior) -> float:
-        return measure.kl_posterior_reference

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._support.typing import Array
 
-# Taylor coefficients of (exp(-d) - 1 + d) / d², highest power first; exact to rounding if |d| < 0.05.
+# The Taylor series of (exp(-d) - 1 + d) / d², highest power first, and where it is good to 1e-16.
 _SERIES = [(-1) ** power / math.factorial(power + 2) for power in range(7, -1, -1)]
 _SERIES_RADIUS = 0.05
 
@@ -27,7 +27,7 @@ def log_sum(logs: Array) -> float:
 
 
 def log_normalize(logs: Array) -> Array:
-    """Shift log masses to a total of 1, keeping the digits of a mass as close to 1 as 1 - 1e-100."""
+    """Shift log masses to a total of 1, with relative accuracy in a logarithm near 0."""
     peak, others = _split_at_peak(logs)
     return (logs - peak) - others
 

@@ -5,6 +5,7 @@ The gap g can be e^-5000, so it is kept as a logarithm. The minimisers' share of
 """
 
 import math
+from functools import partial
 
 import numpy as np
 from scipy.optimize import brentq
@@ -14,7 +15,7 @@ from ._logspace import log_sum
 
 # Within this factor of each other and of 1, λ and the excess risks can be squared and inverted,
 # and a mass that underflows is too small to count.
-_LINEAR_RANGE = 1e50
+_LINEAR_RANGE = 1e40
 # Convergence is quadratic, so a step this short leaves only rounding error.
 _LAST_STEP = 1e-8
 
@@ -53,8 +54,6 @@ def _solve_by_poles(charged: ChargedModels, lam: float) -> tuple[float, float]:
         total = float(charged.mass @ inverse)
         np.square(inverse, out=inverse)
         slope = float(charged.mass @ inverse)
-        if slope == 0:  # the minimisers hold all the mass that does not underflow
-            return log_best, 0.0
         reach = total / slope
         excess = max(reach - gap, charged.excess_range[0] / lam)
         previous = log_gap
@@ -76,16 +75,22 @@ def _solve_two_models(log_best: float, mass: float, excess: float) -> tuple[floa
 
 
 def _solve_in_logs(charged: ChargedModels, lam: float) -> tuple[float, float]:
-    """Bracket the minimisers' share, for risks or λ at the ends of the floating-point range."""
+    """Bracket the root, for risks or λ at the ends of the floating-point range."""
     log_best = charged.log_best_mass
     worse = charged.excess > 0
     log_mass, log_excess = charged.log_mass[worse], charged.log_excess[worse] - math.log(lam)
 
-    def log_total(log_share: float) -> float:
-        others = log_sum(log_mass - np.logaddexp(log_best - log_share, log_excess))
+    def log_total(log_gap: float, log_share: float) -> float:
+        others = log_sum(log_mass - np.logaddexp(log_gap, log_excess))
         return float(np.logaddexp(log_share, others))
 
-    if log_total(log_best) >= 0:
+    if log_total(0.0, log_best) >= 0:
         return 0.0, log_best
-    log_share = brentq(log_total, log_best, 0.0, xtol=1e-16, rtol=1e-15, maxiter=5000)
+    # The two logarithms add up to log_best. Solving for the one nearer 0 keeps the digits of both.
+    half = log_best / 2
+    find_root = partial(brentq, a=half, b=0.0, xtol=1e-16, rtol=1e-15, maxiter=5000)
+    if log_total(half, half) > 0:
+        log_gap = find_root(lambda log_gap: log_total(log_gap, log_best - log_gap))
+        return log_gap, log_best - log_gap
+    log_share = find_root(lambda log_share: log_total(log_best - log_share, log_share))
     return log_best - log_share, log_share

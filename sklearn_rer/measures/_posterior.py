@@ -1,22 +1,39 @@
 """What the solutions of both problems have in common."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from .._support.typing import Array
 from ._checks import check_lam
-from ._lazy import Lazy, read_only
-from ._logspace import relative_entropy
+from ._measure import Measure
 
 if TYPE_CHECKING:
     from ._profile import RiskProfile
 
 
-class Posterior(Lazy, ABC):
-    """The measure on a profile's models that minimises expected risk plus λ times a divergence."""
+class Posterior(Measure):
+    """The measure that minimises the expected risk plus λ times a divergence from the reference.
+
+    This is the base of :class:`GibbsPosterior` and :class:`ReverseKLPosterior`. Every quantity is
+    computed when it is first read, and arrays are read-only.
+
+    Parameters
+    ----------
+    profile : RiskProfile
+        The models, with their risks and their masses under the reference Q.
+    lam : float
+        The regularization factor λ, positive and finite.
+
+    Examples
+    --------
+    >>> from sklearn_rer.measures import Posterior, RiskProfile
+    >>> posterior = RiskProfile([0.0, 1.0]).gibbs(1.0)
+    >>> isinstance(posterior, Posterior)
+    True
+    >>> posterior
+    <GibbsPosterior on 2 models: lam=1, expected_risk=0.2689>
+    """
 
     def __init__(self, profile: "RiskProfile", lam: float) -> None:
         self.profile = profile
@@ -31,20 +48,17 @@ class Posterior(Lazy, ABC):
     @property
     @abstractmethod
     def weights(self) -> Array:
-        """The probability of each model, shape (n_models,)."""
+        """The probability of each model, of shape (n_models,)."""
 
     @property
     @abstractmethod
     def log_weights(self) -> Array:
-        """The logarithm of `weights`, accurate where they underflow, shape (n_models,)."""
+        """The logarithm of `weights`, accurate where they underflow, of shape (n_models,)."""
 
+    @property
     @abstractmethod
-    def _log_density(self) -> Array:
-        """Return log dP/dQ on the models of positive reference mass."""
-
-    @abstractmethod
-    def _penalty(self, measure: "Posterior") -> float:
-        """Return the divergence that this type of problem charges for `measure`."""
+    def objective(self) -> float:
+        """The minimum of the problem: the expected risk plus λ times the divergence."""
 
     @property
     def min_risk(self) -> float:
@@ -52,29 +66,45 @@ class Posterior(Lazy, ABC):
         return self.profile.min_risk
 
     @cached_property
-    def expected_risk(self) -> float:
-        """R(P), the mean risk of a model drawn from this posterior."""
-        risks = self.profile.risks
-        return float(np.clip(self.weights @ risks, risks.min(), risks.max()))
-
-    @property
-    def objective(self) -> float:
-        """The minimum of the problem: the expected risk plus λ times its divergence."""
-        return self.expected_risk + self.lam * self._penalty(self)
-
-    @cached_property
-    def _log_ratio(self) -> Array:
-        """log(P/Q) on all models: +inf where only Q vanishes, NaN where both do."""
-        ratio = self.profile._charged.scatter(self._log_density(), np.nan)
-        ratio[np.isnan(ratio) & (self.weights > 0)] = np.inf
-        return read_only(ratio)
-
-    @cached_property
     def kl_posterior_reference(self) -> float:
         """D(P‖Q), in nats. It is infinite if P has an atom where Q has none."""
-        return relative_entropy(self.weights, self.profile.mass, self._log_ratio)
+        return self.kl(self.profile)
 
     @cached_property
     def kl_reference_posterior(self) -> float:
         """D(Q‖P), in nats."""
-        return relative_entropy(self.profile.mass, self.weights, -self._log_ratio)
+        return self.profile.kl(self)
+
+    def sensitivity(self, other: Measure) -> float:
+        """Return R(other) - R(self): how the expected risk changes on moving to another measure.
+
+        Parameters
+        ----------
+        other : Posterior or RiskProfile
+            A measure on the same models, in the same order. A profile stands for its reference.
+
+        Returns
+        -------
+        float
+            The difference, with both expectations taken of this posterior's risks.
+
+        Examples
+        --------
+        >>> from sklearn_rer.measures import RiskProfile
+        >>> profile = RiskProfile([0.0, 1.0])
+        >>> round(profile.gibbs(1.0).sensitivity(profile), 4)
+        0.2311
+        """
+        return float(self._move_to(other) @ (self.profile.risks - self.expected_risk))
+
+    @property
+    def _reference(self) -> "RiskProfile":
+        return self.profile
+
+    @property
+    def _probabilities(self) -> Array:
+        return self.weights
+
+    @property
+    def _log_probabilities(self) -> Array:
+        return self.log_weights
