@@ -110,6 +110,5 @@ class GibbsPosterior(Posterior):
             )
         return self.profile._with_risks(np.exp(log_risks)).reverse_kl(self.lam)
 
-    @cached_property
-    def _log_density(self) -> Array:
+    def _evaluate_log_density(self) -> Array:
         return self._exponents() - self._excess_log_partition

@@ -38,6 +38,12 @@ def log_mean_exp(exponents: Array, log_mass: Array, mass: Array) -> float:
     return math.log1p(shortfall) if shortfall > -0.5 else log_sum(log_mass + exponents)
 
 
+def difference(p: Array, q: Array, log_ratio: Array) -> Array:
+    """Return p - q, given log(p/q), with relative accuracy where the two are close."""
+    close = np.abs(log_ratio) < 1
+    return np.where(close, q * np.expm1(np.where(close, log_ratio, 0.0)), p - q)
+
+
 def relative_entropy(p: Array, q: Array, log_ratio: Array) -> float:
     """Return D(p‖q), given log(p/q), which may be NaN where both vanish.
 

@@ -232,11 +232,3 @@ class Measure(ABC):
             rest = np.isnan(ratio)
             ratio[rest] = np.log(self._probabilities[rest] / other._probabilities[rest])
         return ratio
-
-    def _move_to(self, other: "Measure") -> Array:
-        """Return other - self, model by model, accurate where the two are close."""
-        log_ratio = self._log_ratio(other)
-        move = other._probabilities - self._probabilities
-        close = np.abs(log_ratio) < 1
-        move[close] = self._probabilities[close] * np.expm1(-log_ratio[close])
-        return move

@@ -4,8 +4,11 @@ from abc import abstractmethod
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from .._support.typing import Array
 from ._checks import check_lam
+from ._logspace import difference
 from ._measure import Measure
 
 if TYPE_CHECKING:
@@ -60,6 +63,10 @@ class Posterior(Measure):
     def objective(self) -> float:
         """The minimum of the problem: the expected risk plus λ times the divergence."""
 
+    @abstractmethod
+    def _evaluate_log_density(self) -> Array:
+        """Return log dP/dQ on the models of positive reference mass."""
+
     @property
     def min_risk(self) -> float:
         """δ*, the least risk on the support of the reference."""
@@ -108,3 +115,16 @@ class Posterior(Measure):
     @property
     def _log_probabilities(self) -> Array:
         return self.log_weights
+
+    @cached_property
+    def _log_density(self) -> Array:
+        density = self._evaluate_log_density()
+        log_ratio = self.profile._charged.scatter(density, np.nan)
+        # P - Q sums to 0. What it sums to instead is the rounding error of the normalising
+        # constant, which would swamp a divergence below 1e-32.
+        return density - difference(self.weights, self.profile.mass, log_ratio).sum()
+
+    def _move_to(self, other: Measure) -> Array:
+        """Return other - self, model by model."""
+        log_ratio = self._log_ratio(other)
+        return difference(other._probabilities, self.weights, -log_ratio)

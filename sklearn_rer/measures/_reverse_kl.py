@@ -250,8 +250,7 @@ class ReverseKLPosterior(Posterior):
         log_excess = self.profile._charged.log_excess - math.log(self.lam)
         return np.logaddexp(self._solution[0], log_excess)
 
-    @cached_property
-    def _log_density(self) -> Array:
+    def _evaluate_log_density(self) -> Array:
         charged = self.profile._charged
         density = -self._log_scaled_risks()
         if self._is_near_reference:

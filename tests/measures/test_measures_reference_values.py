@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from measure_strategies import gamma_profile
 from numpy.testing import assert_allclose
 
 from sklearn_rer.measures import RiskProfile
@@ -46,3 +47,14 @@ def test_finite_model_sets(case):
     for name, posterior in posteriors.items():
         assert posterior.min_risk == expected["min_risk_on_support"]
         assert_matches(posterior, expected.get(name, expected["type_two"]), rtol=1e-9)
+
+
+@pytest.mark.parametrize("case", VALUES["continuous_model_sets"], ids=lambda case: case["name"])
+def test_continuous_model_sets(case):
+    inputs, expected = case["inputs"], case["expected"]
+    lam = inputs["regularization"]
+    profile = gamma_profile(inputs["squared_error_target"])
+    assert profile.min_risk == expected["min_risk_on_support"]
+    assert profile.critical_lam == pytest.approx(expected["critical_regularization"], abs=1e-9)
+    assert_matches(profile.gibbs(lam), expected["type_one"], rtol=1e-9)
+    assert_matches(profile.reverse_kl(lam), expected["type_two"], rtol=1e-9)
