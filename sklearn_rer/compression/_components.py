@@ -1,0 +1,136 @@
+"""Unbiased estimates of the loss and of its three variances, with their standard errors.
+
+Training sets come in disjoint pairs, so the two fits of a pair are independent. Every variance is
+then a product of things measured on different fits or different test rows, and noise from the
+finite numbers of fits, seeds and rows drops out of its mean.
+
+A standard error adds three parts: the test rows (by their influence), the pairs, and the pool
+that all training sets share. By Hoeffding's decomposition, that last part is at most a single
+training set's variance times the share of the pool that it holds.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+from sklearn_rer._support.typing import Array
+from sklearn_rer.compression._refits import Scores
+from sklearn_rer.compression._regions import Regions
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """An estimate with an approximate confidence interval.
+
+    Attributes
+    ----------
+    value, low, high : float or ndarray of shape (n_regions,)
+        The estimate and the ends of its interval. Those of a loss or a variance stop at zero.
+
+    Examples
+    --------
+    >>> from sklearn_rer.compression import Estimate
+    >>> print(Estimate(0.25, 0.2, 0.3))
+    0.25 [0.2, 0.3]
+    """
+
+    value: Any
+    low: Any
+    high: Any
+
+    def __getitem__(self, region: int) -> "Estimate":
+        return Estimate(self.value[region], self.low[region], self.high[region])
+
+    def __str__(self) -> str:
+        if np.ndim(self.value):
+            return "\n".join(str(self[region]) for region in range(len(self.value)))
+        return f"{self.value:.3g} [{self.low:.3g}, {self.high:.3g}]"
+
+
+@dataclass(frozen=True, eq=False)
+class Components:
+    """Estimators for losses of shape (2 * n_pairs, n_test), in which pairs are adjacent rows."""
+
+    regions: Regions
+    pool_share: float
+    confidence_level: float
+    zero_one: bool
+
+    def by_region(self, losses: Array, *, floor: float = 0.0) -> Estimate:
+        """Estimate the mean in each region."""
+        means = self.regions.mean(losses)
+        noise = self._mean_noise(losses) + self._fit_noise(means)
+        freedom = np.minimum(len(losses) // 2, self.regions.counts) - 1
+        return self._interval(means.mean(axis=0), noise, freedom, floor)
+
+    def overall(self, losses: Array, *, floor: float = 0.0) -> Estimate:
+        """Estimate the mean over all regions."""
+        p = self.regions.weights
+        means = self.regions.mean(losses) @ p
+        noise = p**2 @ self._mean_noise(losses) + self._fit_noise(means)
+        return self._interval(means.mean(), noise, len(losses) // 2 - 1, floor)
+
+    def between(self, losses: Array) -> Estimate:
+        """Estimate the variance over regions of the mean loss."""
+        regions, p = self.regions, self.regions.weights
+        means = regions.mean(losses)
+        means -= (means @ p)[:, None]
+        shared_rows = regions.noise(losses[::2], losses[1::2]) @ (p * (1 - p))
+        by_pair = (means[::2] * means[1::2]) @ p - shared_rows
+        gradient = 2 * p * means.mean(axis=0)
+        noise = gradient**2 @ self._row_noise(losses.mean(axis=0))
+        return self._variance(by_pair, noise + self._pool_noise(means @ gradient))
+
+    def learner(self, scores: Scores) -> Estimate:
+        """Estimate the variance from the learner's own randomness."""
+        return self._within(_pair_means(scores.variance), scores.influence.mean(axis=0))
+
+    def sampling(self, scores: Scores, seed_share: float) -> Estimate:
+        """Estimate the variance over training sets.
+
+        A loss averaged over seeds still holds `seed_share` of the learner's variance.
+        """
+        regions = self.regions
+        contrast = scores.loss[::2] - scores.loss[1::2]
+        shifts = regions.mean(contrast)
+        by_pair = (shifts**2 - regions.noise(contrast, contrast)) / 2
+        influence = (regions.spread(shifts) * contrast).mean(axis=0)
+        return self._within(
+            by_pair - seed_share * _pair_means(scores.variance),
+            influence - seed_share * scores.influence.mean(axis=0),
+        )
+
+    def _within(self, by_pair_and_region: Array, influence: Array) -> Estimate:
+        p = self.regions.weights
+        return self._variance(by_pair_and_region @ p, p**2 @ self._row_noise(influence))
+
+    def _variance(self, by_pair: Array, other_noise: float) -> Estimate:
+        noise = by_pair.var(ddof=1) / len(by_pair) + other_noise
+        return self._interval(by_pair.mean(), noise, len(by_pair) - 1, 0.0)
+
+    def _mean_noise(self, losses: Array) -> Array:
+        # No error among n rows still leaves room for a rate of about 3 / n.
+        unseen = 2 / self.regions.counts**2 if self.zero_one else 0
+        return self._row_noise(losses.mean(axis=0)) + unseen
+
+    def _row_noise(self, values: Array) -> Array:
+        return self.regions.noise(values, values)
+
+    def _fit_noise(self, means: Array) -> Array:
+        by_pair = _pair_means(means)
+        return by_pair.var(axis=0, ddof=1) / len(by_pair) + self._pool_noise(means)
+
+    def _pool_noise(self, means: Array) -> Array:
+        return self.pool_share * ((means[::2] - means[1::2]) ** 2).mean(axis=0) / 2
+
+    def _interval(self, value: Array, noise: Array, freedom: Array | int, floor: float) -> Estimate:
+        margin = stdtrit(freedom, (1 + self.confidence_level) / 2) * np.sqrt(noise)
+        centre = np.maximum(value, floor)
+        ends = centre, np.maximum(value - margin, floor), centre + margin
+        return Estimate(*(end if np.ndim(end) else float(end) for end in ends))
+
+
+def _pair_means(values: Array) -> Array:
+    return (values[::2] + values[1::2]) / 2

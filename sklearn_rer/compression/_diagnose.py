@@ -1,0 +1,226 @@
+"""Measure overfitting and inductive-bias mismatch for any estimator."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import is_classifier, is_regressor
+from sklearn.utils import get_tags, indexable
+from sklearn.utils.parallel import Parallel, delayed
+
+from sklearn_rer._support.progress import progress
+from sklearn_rer._support.typing import Seed
+from sklearn_rer.compression._baseline import baseline_losses, compare_with_baseline
+from sklearn_rer.compression._candidates import draw_candidates, estimate_curve
+from sklearn_rer.compression._checks import check_count, check_fraction, check_size
+from sklearn_rer.compression._components import Components
+from sklearn_rer.compression._features import numeric_features
+from sklearn_rer.compression._information import mutual_information
+from sklearn_rer.compression._inputs import check_targets
+from sklearn_rer.compression._losses import resolve_loss
+from sklearn_rer.compression._refits import (
+    Scores,
+    Task,
+    final_step,
+    has_posterior,
+    score_posterior,
+    score_seeds,
+)
+from sklearn_rer.compression._regions import hold_out, region_labels
+from sklearn_rer.compression._report import Diagnosis
+from sklearn_rer.reference import Finite
+
+MAX_DATASETS = 2_000
+MAX_LOSSES = 100_000_000
+
+
+def diagnose(
+    estimator: Any,
+    X: Any,
+    y: ArrayLike,
+    *,
+    regions: Any = 4,
+    train_size: int | float | None = None,
+    baseline: Any = "auto",
+    loss: str | Callable = "auto",
+    test_size: int | float = 1 / 3,
+    n_resamples: int = 40,
+    n_seeds: int = 2,
+    n_focused: int = 2,
+    confidence_level: float = 0.95,
+    n_jobs: int | None = None,
+    random_state: Seed = None,
+    verbose: int = 0,
+) -> Diagnosis:
+    """Split an estimator's held-out loss by region, training set and the learner's randomness.
+
+    A share of each region is held out for scoring. The other rows are the pool, from which the
+    estimator is refitted on many training sets. The rows must be independent of each other.
+
+    Parameters
+    ----------
+    estimator : classifier, regressor or Pipeline
+        It is cloned, and each ``random_state`` in it is replaced by new seeds. A classifier's
+        training set that holds a single class predicts that class, without a fit.
+    X : array-like, DataFrame or sparse matrix of shape (n_samples, ...)
+        Whatever the estimator accepts.
+    y : array-like of shape (n_samples,)
+        The targets.
+    regions : int, str, clusterer or array-like of shape (n_samples,), default=4
+        A number of k-means clusters of the scaled features, the name of a column of X (which
+        stays in X), an object with ``fit_predict``, or a label for each row. Clusters are found
+        on all of X and never see y. There may be up to 200 regions, each with at least 5 held-out
+        rows.
+    train_size : int or float, default=None
+        The rows in a training set, or their share of all rows. The default and the most is half
+        the pool, because variances are measured between disjoint sets.
+    baseline : estimator, "auto" or None, default="auto"
+        A flexible model, fitted once on the pool, whose loss stands in for each region's noise.
+        "auto" is extremely randomised trees on up to 20,000 rows. None measures no mismatch.
+    loss : {"auto", "zero_one", "squared_error", "absolute_error"} or callable, default="auto"
+        "auto" is the 0-1 loss for a classifier and the squared error for a regressor. A function
+        ``loss(y_true, y_pred)`` returns a non-negative value for each row.
+    test_size : int or float, default=1/3
+        The rows to hold out, or their share. Each region's part is rounded down.
+    n_resamples : int, default=40
+        The number of random training sets: even, and at least 4.
+    n_seeds : int, default=2
+        The fits on each training set, at least 2. This package's classifiers are fitted once,
+        and their hypothesis is one model drawn from the posterior, not the vote.
+    n_focused : int, default=2
+        Further training sets for each region that lean toward it. They serve only as candidates
+        for the rate-distortion curve.
+    confidence_level : float, default=0.95
+        The nominal coverage of the intervals, and the level of the test for a curve.
+    n_jobs : int, default=None
+        The number of joblib workers. It does not change the result.
+    random_state : int, RandomState, Generator or None, default=None
+        Fixes the regions, the split, the training sets and the seeds.
+    verbose : int, default=0
+        If positive, show a progress bar.
+
+    Returns
+    -------
+    Diagnosis
+        The report, which prints as a table.
+
+    Examples
+    --------
+    A line fits the right half of this task, and not the left.
+
+    >>> import numpy as np
+    >>> from sklearn.linear_model import LinearRegression
+    >>> from sklearn_rer.compression import diagnose
+    >>> X = np.random.default_rng(0).uniform(-1, 1, (900, 1))
+    >>> left = X[:, 0] < 0
+    >>> y = X[:, 0] + left * np.cos(8 * np.pi * X[:, 0])
+    >>> sides = np.where(left, "left", "right")
+    >>> diagnose(LinearRegression(), X, y, regions=sides, random_state=0).mismatch_regions
+    ['left']
+    """
+    classifier = _check_estimators(estimator, baseline)
+    checked_loss = resolve_loss(loss, classifier)
+    confidence_level = check_fraction(confidence_level, "confidence_level")
+    if check_count(n_resamples, "n_resamples", low=4) % 2:
+        raise ValueError(f"n_resamples must be even, as sets come in pairs, got {n_resamples}.")
+    check_count(n_seeds, "n_seeds", low=2)
+    check_count(n_focused, "n_focused", low=0)
+    X, targets = indexable(X, check_targets(y, classifier))
+    n_rows = len(targets)
+
+    if isinstance(random_state, np.random.RandomState):
+        random_state = random_state.randint(2**30)
+    rng = np.random.default_rng(random_state)
+    features = cache(partial(numeric_features, X))
+    test_share = _share(test_size, "test_size", n_rows)
+    labels = region_labels(regions, X, features, int(rng.integers(2**30)))
+    split = hold_out(labels, n_rows, test_share, rng)
+    size = _train_size(train_size, n_rows, len(split.pool))
+    n_datasets = n_resamples + n_focused * len(split.names)
+    check_size(n_datasets, MAX_DATASETS, "training sets", "Lower n_resamples or n_focused.")
+    n_stored = n_datasets * (len(split.test) + size)
+    check_size(n_stored, MAX_LOSSES, "losses and rows to store", "Lower test_size and train_size.")
+    datasets, focus = draw_candidates(split, size, n_resamples // 2, n_focused, rng)
+    seeds = rng.integers(2**30, size=(n_datasets, n_seeds))
+    baseline_rng, noise_rng = rng.spawn(2)
+
+    task = Task(X, targets, classifier, checked_loss, split)
+    noise = None if baseline is None else baseline_losses(baseline, task, features, baseline_rng)
+    posterior = has_posterior(estimator)
+    score, seed_share = (score_posterior, 0.0) if posterior else (score_seeds, 1 / n_seeds)
+    jobs = Parallel(n_jobs=n_jobs, return_as="generator")(
+        delayed(score)(estimator, task, *job) for job in zip(datasets, seeds, strict=True)
+    )
+    each, kernel = zip(*progress(jobs, n_datasets, "Refitting", show=verbose > 0), strict=True)
+    scores = Scores(*map(np.array, zip(*each, strict=True)))
+
+    random = Scores(*(part[:n_resamples] for part in scores))
+    zero_one = checked_loss.name == "zero_one"
+    components = Components(split, size / len(split.pool), confidence_level, zero_one)
+    return Diagnosis(
+        estimator_name=type(final_step(estimator)).__name__,
+        loss_name=checked_loss.name,
+        confidence_level=confidence_level,
+        regions=split.names,
+        weights=split.weights,
+        loss=components.overall(random.loss),
+        region_loss=components.by_region(random.loss),
+        between_variance=components.between(random.loss),
+        sampling_variance=components.sampling(random, seed_share),
+        learner_variance=components.learner(random),
+        information=_information(estimator, kernel[:n_resamples]),
+        curve=estimate_curve(scores, split, seed_share, confidence_level, noise_rng),
+        datasets=datasets,
+        focus=focus,
+        test_rows=split.test,
+        **({} if noise is None else compare_with_baseline(random.loss - noise, components)),
+    )
+
+
+def _check_estimators(estimator: Any, baseline: Any) -> bool:
+    """Return whether the task is classification."""
+    if not hasattr(estimator, "predict") or not (
+        is_classifier(estimator) or is_regressor(estimator)
+    ):
+        raise TypeError(f"estimator must be a classifier or a regressor, got {estimator!r}.")
+    if get_tags(estimator).input_tags.pairwise:
+        raise ValueError("diagnose resamples rows, so it cannot take a precomputed kernel.")
+    classifier = is_classifier(estimator)
+    if hasattr(baseline, "predict"):
+        valid = is_classifier(baseline) == classifier
+    else:
+        valid = baseline is None or (isinstance(baseline, str) and baseline == "auto")
+    if not valid:
+        kind = "classifier" if classifier else "regressor"
+        raise ValueError(f"baseline must be 'auto', None or a {kind}, got {baseline!r}.")
+    return classifier
+
+
+def _share(size: int | float, name: str, n_rows: int) -> float:
+    if not isinstance(size, Integral):
+        return check_fraction(size, name)
+    if check_count(size, name) >= n_rows:
+        raise ValueError(f"{name}={size} must be less than the {n_rows} rows of X.")
+    return size / n_rows
+
+
+def _train_size(train_size: int | float | None, n_rows: int, n_pool: int) -> int:
+    most = n_pool // 2
+    size = most if train_size is None else round(_share(train_size, "train_size", n_rows) * n_rows)
+    if not 1 <= size <= most:
+        raise ValueError(
+            f"train_size gives {size} rows, and must give from 1 to {most}: two disjoint training "
+            f"sets must fit in the {n_pool} rows that test_size leaves."
+        )
+    return size
+
+
+def _information(estimator: Any, kernel: tuple) -> float | None:
+    """Return I(T;H) if every fit gave a posterior on the same finite set of models."""
+    shared = isinstance(getattr(final_step(estimator), "reference", None), Finite)
+    if not shared or any(weights is None for weights in kernel):
+        return None
+    return mutual_information(np.full(len(kernel), 1 / len(kernel)), np.array(kernel))

@@ -1,0 +1,103 @@
+"""Fit an estimator on one training set, and score its hypotheses on the held-out rows."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from sklearn_rer._support.typing import Array
+from sklearn_rer.compression._inputs import seeded_clone, take_rows
+from sklearn_rer.compression._losses import Loss
+from sklearn_rer.compression._regions import Regions
+
+
+class Scores(NamedTuple):
+    """What one training set teaches. A stack of them has one more leading axis."""
+
+    loss: Array  # (n_test,), the mean over the learner's randomness
+    variance: Array  # (n_regions,), that of a region's loss, free of the test rows' noise
+    influence: Array  # (n_test,), of each row on that variance
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """The data, and how a prediction is judged."""
+
+    X: Any
+    y: Array
+    classifier: bool
+    loss: Loss
+    regions: Regions
+
+    def rows(self, rows: Array) -> tuple[Any, Array]:
+        """Return copies, because an estimator may write to its input."""
+        return take_rows(self.X, rows), self.y[rows]
+
+    def test_losses(self, estimator: Any, train: Array) -> Array:
+        """Fit the estimator and return its loss on each test row."""
+        X_test, y_test = self.rows(self.regions.test)
+        if self.is_single_class(train):
+            return self.loss(y_test, np.repeat(self.y[train[:1]], len(y_test)))
+        return self.loss(y_test, estimator.fit(*self.rows(train)).predict(X_test))
+
+    def is_single_class(self, train: Array) -> bool:
+        """Most classifiers refuse such a draw, and the only sensible answer is that class."""
+        return self.classifier and bool((self.y[train] == self.y[train[0]]).all())
+
+
+def final_step(estimator: Any) -> Any:
+    """Return the estimator at the end of any nested Pipelines."""
+    return final_step(estimator[-1]) if isinstance(estimator, Pipeline) else estimator
+
+
+def has_posterior(estimator: Any) -> bool:
+    """Tell whether the estimator ends in a classifier that lists its posterior's models."""
+    return hasattr(final_step(estimator), "model_predictions")
+
+
+def score_seeds(estimator: Any, task: Task, train: Array, seeds: Array) -> tuple[Scores, None]:
+    """Take the learner's variance from one refit for each seed."""
+    losses = np.array([task.test_losses(seeded_clone(estimator, int(s)), train) for s in seeds])
+    if (losses == losses[0]).all():
+        return _without_randomness(losses[0], task.regions), None
+    n = len(seeds)
+    loss, variance, influence = _spread(task.regions.split(losses), np.full(n, 1 / n))
+    return Scores(loss, variance * n / (n - 1), influence * n / (n - 1)), None
+
+
+def score_posterior(
+    estimator: Any, task: Task, train: Array, seeds: Array
+) -> tuple[Scores, Array | None]:
+    """Take the learner's variance from the posterior of one fit, and return its weights too."""
+    model = seeded_clone(estimator, int(seeds[0]))
+    if task.is_single_class(train):
+        return _without_randomness(task.test_losses(model, train), task.regions), None
+    model.fit(*task.rows(train))
+    X, y = task.rows(task.regions.test)
+    while isinstance(model, Pipeline):
+        X, model = model[:-1].transform(X) if len(model) > 1 else X, model[-1]
+    labels, weights = model.model_predictions(X)
+    by_class = np.array([task.loss(y, np.full(len(y), label)) for label in model.classes_])
+    table = np.vstack([by_class, by_class.mean(axis=0)])  # a tie is -1, and splits its vote
+    losses = (table[labels[:, rows], rows] for rows in task.regions.split(np.arange(len(y))))
+    return _spread(losses, weights), model.posterior_.weights
+
+
+def _without_randomness(loss: Array, regions: Regions) -> Scores:
+    return Scores(loss, np.zeros(len(regions.names)), np.zeros(len(loss)))
+
+
+def _spread(losses_by_region: Any, weights: Array) -> Scores:
+    """Summarise weighted hypotheses from each region's (n_hypotheses, n_rows) losses."""
+    means, variances, influences = [], [], []
+    for losses in losses_by_region:
+        n_rows = losses.shape[1]
+        means.append(weights @ losses)
+        deviations = losses - means[-1]
+        shifts = deviations.mean(axis=1)
+        # Products of different rows only: a row times itself would add the rows' own noise.
+        own = weights @ np.einsum("hi,hi->h", deviations, deviations) / n_rows
+        variances.append((n_rows * (weights @ shifts**2) - own) / (n_rows - 1))
+        influences.append(2 * (weights * shifts) @ deviations)
+    return Scores(np.concatenate(means), np.array(variances), np.concatenate(influences))
