@@ -58,7 +58,7 @@ class HOGTransformer(TransformerMixin, BaseEstimator):
         Height and width of the images, after resizing.
     n_features_in_ : int
         The number of values in one image of ``X``. Absent after a fit on mixed shapes.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         The names of the columns, if ``X`` had string names.
 
     Examples
