@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from math import isqrt
 from typing import Any
 
 import numpy as np
@@ -21,12 +22,14 @@ def baseline_losses(
     """Fit the baseline once, on the whole pool, and return its loss on each test row."""
     rows, seed = rng.permutation(task.regions.pool), int(rng.integers(2**30))
     if isinstance(baseline, str):
-        rows, task = rows[:_MAX_DEFAULT_ROWS], replace(task, X=features())
+        rows, task = rows[:_MAX_DEFAULT_ROWS], task.with_features(features())
         forest = ExtraTreesClassifier if task.classifier else ExtraTreesRegressor
         # Leaves grow with the data, so that they average label noise away.
         leaf = max(1, round(np.sqrt(len(rows)) / 8))
-        baseline = forest(min_samples_leaf=leaf, max_features=min(task.X.shape[1], 32))
-    return task.test_losses(seeded_clone(baseline, seed, keep_own=True), rows)
+        n_columns = task.X.shape[1]
+        tried = min(n_columns, max(32, isqrt(n_columns)))
+        baseline = forest(min_samples_leaf=leaf, max_features=tried)
+    return task.test_losses(seeded_clone(baseline, seed), rows)
 
 
 def compare_with_baseline(excess_losses: Array, components: Components) -> dict[str, Any]:

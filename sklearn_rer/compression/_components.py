@@ -79,9 +79,21 @@ class Components:
         means -= (means @ p)[:, None]
         shared_rows = regions.noise(losses[::2], losses[1::2]) @ (p * (1 - p))
         by_pair = (means[::2] * means[1::2]) @ p - shared_rows
-        gradient = 2 * p * means.mean(axis=0)
+        deviations = means.mean(axis=0)
+        gradient, raw = 2 * p * deviations, p @ deviations**2
         noise = gradient**2 @ self._row_noise(losses.mean(axis=0))
-        return self._variance(by_pair, noise + self._pool_noise(means @ gradient))
+        noise += self._fit_noise(means @ gradient)
+        # The error grows with the true variance θ: its square is about growth * (θ + bias / 2).
+        # So, like Wilson's, the interval holds each θ that is within its own error of the estimate.
+        value, t = max(by_pair.mean(), 0.0), self._quantile(len(by_pair) - 1)
+        growth, bias = noise / raw if raw else 0.0, max(raw - by_pair.mean(), 0.0)
+        second_order = by_pair - _pair_means(means) @ gradient
+        steady = growth * bias / 2 + second_order.var(ddof=1) / len(by_pair)
+        shift = t**2 * growth / 2
+        margin = np.sqrt(t**2 * (growth * value + steady) + shift**2)
+        return Estimate(
+            *map(float, (value, max(value + shift - margin, 0), value + shift + margin))
+        )
 
     def learner(self, scores: Scores) -> Estimate:
         """Estimate the variance from the learner's own randomness."""
@@ -104,10 +116,8 @@ class Components:
 
     def _within(self, by_pair_and_region: Array, influence: Array) -> Estimate:
         p = self.regions.weights
-        return self._variance(by_pair_and_region @ p, p**2 @ self._row_noise(influence))
-
-    def _variance(self, by_pair: Array, other_noise: float) -> Estimate:
-        noise = by_pair.var(ddof=1) / len(by_pair) + other_noise
+        by_pair = by_pair_and_region @ p
+        noise = by_pair.var(ddof=1) / len(by_pair) + p**2 @ self._row_noise(influence)
         return self._interval(by_pair.mean(), noise, len(by_pair) - 1, 0.0)
 
     def _mean_noise(self, losses: Array) -> Array:
@@ -125,8 +135,11 @@ class Components:
     def _pool_noise(self, means: Array) -> Array:
         return self.pool_share * ((means[::2] - means[1::2]) ** 2).mean(axis=0) / 2
 
+    def _quantile(self, freedom: Array | int) -> Array:
+        return stdtrit(freedom, (1 + self.confidence_level) / 2)
+
     def _interval(self, value: Array, noise: Array, freedom: Array | int, floor: float) -> Estimate:
-        margin = stdtrit(freedom, (1 + self.confidence_level) / 2) * np.sqrt(noise)
+        margin = self._quantile(freedom) * np.sqrt(noise)
         centre = np.maximum(value, floor)
         ends = centre, np.maximum(value - margin, floor), centre + margin
         return Estimate(*(end if np.ndim(end) else float(end) for end in ends))

@@ -19,7 +19,7 @@ from sklearn_rer.compression._checks import check_count, check_fraction, check_s
 from sklearn_rer.compression._components import Components
 from sklearn_rer.compression._features import numeric_features
 from sklearn_rer.compression._information import mutual_information
-from sklearn_rer.compression._inputs import check_targets
+from sklearn_rer.compression._inputs import check_targets, reseeded, seed_names
 from sklearn_rer.compression._losses import resolve_loss
 from sklearn_rer.compression._refits import (
     Scores,
@@ -151,8 +151,9 @@ def diagnose(
     noise = None if baseline is None else baseline_losses(baseline, task, features, baseline_rng)
     posterior = has_posterior(estimator)
     score, seed_share = (score_posterior, 0.0) if posterior else (score_seeds, 1 / n_seeds)
+    seeded = partial(reseeded, estimator, seed_names(estimator))
     jobs = Parallel(n_jobs=n_jobs, return_as="generator")(
-        delayed(score)(estimator, task, *job) for job in zip(datasets, seeds, strict=True)
+        delayed(score)(seeded, task, *job) for job in zip(datasets, seeds, strict=True)
     )
     each, kernel = zip(*progress(jobs, n_datasets, "Refitting", show=verbose > 0), strict=True)
     scores = Scores(*map(np.array, zip(*each, strict=True)))

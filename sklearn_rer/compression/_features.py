@@ -16,7 +16,9 @@ _SCALING_ROWS = 2_000
 def numeric_features(X: Any) -> Any:
     """Return scaled numbers, with text columns one-hot. NaN stays, and sparse stays sparse."""
     if issparse(X):
-        return MaxAbsScaler().fit_transform(csr_matrix(X, dtype=np.float64))
+        rows = csr_matrix(X, dtype=np.float64)
+        # Empty columns would only slow the trees down.
+        return MaxAbsScaler().fit_transform(rows[:, np.union1d(rows.indices, [0])])
     table = X if hasattr(X, "columns") else np.asarray(X)
     if len(table.shape) != 2:
         raise ValueError(

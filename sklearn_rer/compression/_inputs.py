@@ -12,8 +12,8 @@ from sklearn_rer._support.typing import Array
 
 def take_rows(X: Any, rows: Array) -> Any:
     """Copy some rows, keeping the container that the user's estimator expects."""
-    if hasattr(X, "iloc"):
-        return X.take(rows)
+    if (isinstance(X, np.ndarray) and X.flags.c_contiguous) or hasattr(X, "iloc"):
+        return X.take(rows, axis=0)  # about twice as fast as X[rows]
     return [X[row] for row in rows] if isinstance(X, list | tuple) else X[rows]
 
 
@@ -47,11 +47,20 @@ def check_targets(y: Any, classifier: bool) -> Array:
     return targets
 
 
-def seeded_clone(estimator: Any, seed: int, *, keep_own: bool = False) -> Any:
-    """Clone, and give each ``random_state``, nested ones too, its own seed."""
-    names = [
+def seed_names(estimator: Any, *, keep_own: bool = False) -> list[str]:
+    """List the ``random_state`` parameters, nested ones too."""
+    return [
         name
         for name, value in estimator.get_params().items()
         if name.rpartition("__")[2] == "random_state" and (value is None or not keep_own)
     ]
-    return clone(estimator).set_params(**{name: seed + n for n, name in enumerate(names)})
+
+
+def reseeded(estimator: Any, names: list[str], seed: int) -> Any:
+    """Clone, and give each of the named parameters its own seed."""
+    return clone(estimator).set_params(**{name: int(seed) + n for n, name in enumerate(names)})
+
+
+def seeded_clone(estimator: Any, seed: int) -> Any:
+    """Clone, and seed whatever the user left unseeded."""
+    return reseeded(estimator, seed_names(estimator, keep_own=True), seed)

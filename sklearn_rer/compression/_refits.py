@@ -1,15 +1,18 @@
 """Fit an estimator on one training set, and score its hypotheses on the held-out rows."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from copy import deepcopy
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.pipeline import Pipeline
 
 from sklearn_rer._support.typing import Array
-from sklearn_rer.compression._inputs import seeded_clone, take_rows
+from sklearn_rer.compression._inputs import take_rows
 from sklearn_rer.compression._losses import Loss
 from sklearn_rer.compression._regions import Regions
+
+Seeded = Callable[[int], Any]  # gives a new, unfitted estimator for a seed
 
 
 class Scores(NamedTuple):
@@ -20,30 +23,37 @@ class Scores(NamedTuple):
     influence: Array  # (n_test,), of each row on that variance
 
 
-@dataclass(frozen=True, eq=False)
 class Task:
     """The data, and how a prediction is judged."""
 
-    X: Any
-    y: Array
-    classifier: bool
-    loss: Loss
-    regions: Regions
+    def __init__(self, X: Any, y: Array, classifier: bool, loss: Loss, regions: Regions) -> None:
+        self.X, self.y, self.classifier, self.loss, self.regions = X, y, classifier, loss, regions
+        self._X_test, self.y_test = self.rows(regions.test)
+
+    def with_features(self, X: Any) -> "Task":
+        return Task(X, self.y, self.classifier, self.loss, self.regions)
 
     def rows(self, rows: Array) -> tuple[Any, Array]:
-        """Return copies, because an estimator may write to its input."""
         return take_rows(self.X, rows), self.y[rows]
+
+    def X_test(self) -> Any:
+        """Return a copy, because an estimator may write to its input."""
+        return deepcopy(self._X_test)
 
     def test_losses(self, estimator: Any, train: Array) -> Array:
         """Fit the estimator and return its loss on each test row."""
-        X_test, y_test = self.rows(self.regions.test)
         if self.is_single_class(train):
-            return self.loss(y_test, np.repeat(self.y[train[:1]], len(y_test)))
-        return self.loss(y_test, estimator.fit(*self.rows(train)).predict(X_test))
+            return self.loss(self.y_test, np.repeat(self.y[train[:1]], len(self.y_test)))
+        estimator.fit(*self.rows(train))
+        return self.loss(self.y_test, estimator.predict(self.X_test()))
 
     def is_single_class(self, train: Array) -> bool:
         """Most classifiers refuse such a draw, and the only sensible answer is that class."""
-        return self.classifier and bool((self.y[train] == self.y[train[0]]).all())
+        first = self.y[train[0]]
+        # The first few rows usually settle it.
+        return self.classifier and all(
+            (self.y[rows] == first).all() for rows in (train[:64], train)
+        )
 
 
 def final_step(estimator: Any) -> Any:
@@ -56,9 +66,9 @@ def has_posterior(estimator: Any) -> bool:
     return hasattr(final_step(estimator), "model_predictions")
 
 
-def score_seeds(estimator: Any, task: Task, train: Array, seeds: Array) -> tuple[Scores, None]:
+def score_seeds(seeded: Seeded, task: Task, train: Array, seeds: Array) -> tuple[Scores, None]:
     """Take the learner's variance from one refit for each seed."""
-    losses = np.array([task.test_losses(seeded_clone(estimator, int(s)), train) for s in seeds])
+    losses = np.array([task.test_losses(seeded(s), train) for s in seeds])
     if (losses == losses[0]).all():
         return _without_randomness(losses[0], task.regions), None
     n = len(seeds)
@@ -67,14 +77,14 @@ def score_seeds(estimator: Any, task: Task, train: Array, seeds: Array) -> tuple
 
 
 def score_posterior(
-    estimator: Any, task: Task, train: Array, seeds: Array
+    seeded: Seeded, task: Task, train: Array, seeds: Array
 ) -> tuple[Scores, Array | None]:
     """Take the learner's variance from the posterior of one fit, and return its weights too."""
-    model = seeded_clone(estimator, int(seeds[0]))
+    model = seeded(seeds[0])
     if task.is_single_class(train):
         return _without_randomness(task.test_losses(model, train), task.regions), None
     model.fit(*task.rows(train))
-    X, y = task.rows(task.regions.test)
+    X, y = task.X_test(), task.y_test
     while isinstance(model, Pipeline):
         X, model = model[:-1].transform(X) if len(model) > 1 else X, model[-1]
     labels, weights = model.model_predictions(X)

@@ -15,6 +15,7 @@ from sklearn_rer.compression._inputs import encode_labels, seeded_clone
 
 MIN_TEST_ROWS = 5
 MAX_REGIONS = 200
+_CLUSTERING_ROWS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +57,11 @@ def region_labels(regions: Any, X: Any, features: Callable[[], Any], seed: int) 
             numbers = np.clip(np.nan_to_num(numbers), -5, 5)
         if abs(numbers.max(axis=0) - numbers.min(axis=0)).max() == 0:
             raise ValueError("All rows of X are equal, so there are no clusters to find.")
-        return KMeans(n_clusters, n_init=1, random_state=seed).fit_predict(numbers)
+        n_rows = numbers.shape[0]
+        some = np.random.default_rng(seed).permutation(n_rows)[:_CLUSTERING_ROWS]
+        return KMeans(n_clusters, n_init=1, random_state=seed).fit(numbers[some]).predict(numbers)
     if hasattr(regions, "fit_predict"):
-        return seeded_clone(regions, seed, keep_own=True).fit_predict(X)
+        return seeded_clone(regions, seed).fit_predict(X)
     if isinstance(regions, str):
         if regions not in list(getattr(X, "columns", ())):
             raise ValueError(f"regions={regions!r} is not the name of a column of X.")

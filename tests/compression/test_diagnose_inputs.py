@@ -1,0 +1,204 @@
+"""diagnose on real-world inputs, on bad ones, and under joblib's backends."""
+
+import pickle
+from functools import partial
+
+import joblib
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_array_equal
+from scipy import sparse
+from sklearn.cluster import AgglomerativeClustering, KMeans
+from sklearn.compose import make_column_transformer
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
+from sklearn.svm import SVC
+from sklearn.tree import ExtraTreeClassifier
+
+from sklearn_rer.compression import diagnose
+
+quick = partial(diagnose, n_resamples=4, n_focused=1, baseline=None, random_state=0)
+rng = np.random.default_rng(0)
+X = rng.normal(size=(180, 3)).astype(np.float32).astype(float)
+X.flags.writeable = False
+Y = (X[:, 0] + rng.normal(size=180) > 0).astype(int)
+SIDE = np.where(X[:, 1] < 0, "down", "up")
+TREE = ExtraTreeClassifier()
+
+
+@pytest.fixture(scope="module")
+def plain():
+    return str(quick(TREE, X, Y, regions=SIDE))
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        pd.DataFrame,
+        lambda X: pd.DataFrame(X, index=np.arange(180)[::-1], dtype="Float64"),
+        pl.DataFrame,
+        np.asfortranarray,
+        np.float32,
+        np.ndarray.tolist,
+    ],
+)
+def test_feature_containers(convert):
+    run = partial(quick, TREE, y=Y, regions=2, baseline="auto")
+    assert str(run(convert(X))) == str(run(X))
+
+
+@pytest.mark.parametrize("convert", [sparse.coo_matrix, sparse.csc_array])
+def test_sparse(convert):
+    model = RidgeClassifier(fit_intercept=False, solver="cholesky")
+    assert str(quick(model, convert(X), Y, regions=SIDE)) == str(quick(model, X, Y, regions=SIDE))
+    report = quick(model, convert(X), X[:, 0] > 0, regions=2, baseline="auto")
+    assert report.loss.value - report.excess.value < 0.1  # the baseline learned the threshold
+
+
+def test_wide_sparse_stays_sparse():
+    wide = sparse.hstack([X, sparse.csr_matrix((180, 100_000))])
+    assert quick(RidgeClassifier(), wide, Y, regions=2, baseline="auto").loss.value < 0.4
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        np.array(["no", "yes"])[Y],
+        Y.astype(bool),
+        Y[:, None],
+        pd.Series(np.array(["no", "yes"])[Y], dtype="category"),
+        pd.Series(Y, dtype="Int64"),
+        pd.Series(Y, dtype="boolean"),
+        pl.Series(np.array(["no", "yes"])[Y]),
+    ],
+)
+def test_labels(y, plain):
+    assert str(quick(TREE, X, y, regions=pd.Categorical(SIDE))) == plain
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_mixed_frame_with_a_region_column(frame):
+    gaps = [None if row % 9 == 0 else float(value) for row, value in enumerate(X[:, 2])]
+    table = frame({"x": X[:, 0], "side": SIDE.tolist(), "gaps": gaps})
+    encode = make_column_transformer((OneHotEncoder(), ["side"]), ("passthrough", ["x"]))
+    model = make_pipeline(encode, RidgeClassifier())
+    report = quick(model, table, Y, regions="side", baseline="auto")
+    assert report.regions.tolist() == ["down", "up"] and report.loss.value < 0.4
+    assert len(quick(model, table, Y, regions=2).regions) == 2
+
+
+def test_text():
+    texts = [f"{'good' if label else 'bad'} film" for label in Y]
+    model = make_pipeline(CountVectorizer(), MultinomialNB())
+    assert quick(model, texts, Y, regions=SIDE, baseline=model).loss.value == 0
+    with pytest.raises(ValueError, match="not a table"):
+        quick(model, texts, Y)
+
+
+@pytest.mark.parametrize("clusterer", [2, KMeans(2), AgglomerativeClustering(2)])
+def test_clusters_are_the_regions(clusterer):
+    blobs = X + 20 * Y[:, None]
+    report = quick(TREE, blobs, Y, regions=clusterer)
+    assert sorted(report.weights) == pytest.approx(sorted(np.bincount(Y) / 180))
+    assert not hasattr(clusterer, "labels_")
+
+
+def test_default_clusters_and_baseline_ignore_units_and_outliers():
+    run = partial(quick, DummyClassifier(), y=Y, regions=3, baseline="auto")
+    assert str(run(X * [1e-12, 1e12, 1] + [0, 0, 1.7e9])) == str(run(X))
+    odd = np.c_[X, np.ones(180), X[:, 0]]
+    odd[0, 1] = 1e300
+    assert run(odd).weights.min() > 0.1
+
+
+def test_a_training_set_may_miss_the_rare_class():
+    y = np.arange(180) == 7
+    report = quick(LogisticRegression(), X, y, regions=SIDE, baseline="auto")
+    assert report.loss.value <= 1 / 50
+
+
+def test_an_estimator_that_writes_to_its_input(plain):
+    doubling = FunctionTransformer(lambda X: np.multiply(X, 2, out=X))
+    writable = X.copy()
+    assert str(quick(make_pipeline(doubling, TREE), writable, Y, regions=SIDE)) == plain
+    assert_array_equal(writable, X)
+    assert TREE.random_state is None and not hasattr(TREE, "tree_")
+
+
+def test_sizes_losses_seeds_and_pickles(capsys):
+    report = quick(
+        DummyRegressor(strategy="constant", constant=0), X, np.full(180, 3), regions=Y > 0,
+        loss="absolute_error", train_size=0.1, test_size=90, verbose=1,
+        random_state=np.random.RandomState(0),
+    )  # fmt: skip
+    assert report.datasets.shape == (6, 18) and len(report.test_rows) in (89, 90)
+    assert report.loss.value == 3 and "6/6" in capsys.readouterr().err
+    assert str(pickle.loads(pickle.dumps(report))) == str(report)
+
+
+@pytest.mark.parametrize("backend", ["threading", pytest.param("loky", marks=pytest.mark.slow)])
+def test_backends_agree(backend, plain):
+    with joblib.parallel_config(backend):
+        assert str(quick(TREE, X, Y, regions=SIDE, n_jobs=2)) == plain
+
+
+@pytest.mark.slow
+def test_dask_agrees(plain):
+    distributed = pytest.importorskip("distributed")
+    cluster = distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    )
+    with cluster, distributed.Client(cluster), joblib.parallel_config("dask"):
+        assert str(quick(TREE, X, Y, regions=SIDE, n_jobs=2)) == plain
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"regions": np.where(np.arange(180) < 9, "attic", SIDE)}, "Region 'attic' has too few"),
+        ({"regions": np.zeros(180)}, "at least two regions"),
+        ({"regions": SIDE[:5]}, "each of the 180 rows"),
+        ({"regions": np.where(Y, np.nan, 1)}, "regions has missing"),
+        ({"regions": [None, *SIDE[1:]]}, "regions has missing"),
+        ({"regions": "side"}, "column"),
+        ({"regions": 1}, "at least 2"),
+        ({"regions": 500}, "limit is 200"),
+        ({"regions": 2, "X": np.ones((180, 2))}, "All rows of X are equal"),
+        ({"regions": 2, "X": np.where(X > 2, np.inf, X)}, "infinity"),
+        ({"X": np.where(X > 1, np.nan, X)}, "NaN"),
+        ({"X": X[:100]}, "inconsistent"),
+        ({"y": np.ones(180)}, "single class"),
+        ({"y": X}, "one target"),
+        ({"y": X[:, 0]}, "continuous"),
+        ({"y": pd.Series([None, *Y[1:]], dtype="Int64")}, "y has missing"),
+        ({"estimator": Ridge(), "y": np.where(Y, np.nan, 1)}, "NaN"),
+        ({"estimator": SVC(kernel="precomputed")}, "precomputed"),
+        ({"baseline": Ridge()}, "a classifier"),
+        ({"baseline": "forest"}, "baseline must"),
+        ({"loss": "squared_error"}, "zero_one"),
+        ({"loss": lambda y, p: y - 1.0}, "negative"),
+        ({"loss": lambda y, p: y * np.nan}, "NaN"),
+        ({"loss": lambda y, p: np.mean(y != p)}, "each row"),
+        ({"train_size": 100}, "disjoint"),
+        ({"test_size": 180}, "less than"),
+        ({"test_size": 1.5}, "test_size"),
+        ({"n_resamples": 5}, "even"),
+        ({"n_resamples": 10**6}, "limit"),
+        ({"n_seeds": 1}, "n_seeds"),
+        ({"confidence_level": 95}, "confidence_level"),
+    ],
+)
+def test_bad_input(change, message):
+    with pytest.raises(ValueError, match=message):
+        quick(**{"estimator": RidgeClassifier(), "X": X, "y": Y, "regions": SIDE, **change})
+
+
+def test_only_supervised_estimators():
+    with pytest.raises(TypeError, match="classifier or a regressor"):
+        quick(KMeans(), X, Y)
