@@ -1,0 +1,110 @@
+"""The two solutions as classifiers."""
+
+import math
+
+from .._solvers.solve import Goal
+from ..measures import GibbsPosterior, ReverseKLPosterior, RiskProfile
+from .base import RERClassifier
+
+LAM_PARAMETER = """lam : float or "auto", default="auto"
+        The regularization factor λ, on the scale of the mean risk. "auto" is 4 / (n · n_classes)
+        for the 0-1 loss and 1 / n for the others, where n is the larger of the sum of
+        `sample_weight` and the number of rows of positive weight."""
+
+MODEL_PARAMETERS = """reference : "auto", Uniform, Gaussian, Finite or scipy.stats distribution, default="auto"
+        The law Q of the coefficients, in X's units with the intercept last. "auto" is the standard
+        normal law on robustly standardised features.
+    loss : {"zero_one", "log_loss", "hinge"} or callable, default="zero_one"
+        A callable maps a vector of margins to finite, non-negative losses. The margin is the true
+        class's score minus its best rival's; multiclass "log_loss" is the softmax loss.
+    fit_intercept : bool, default=True
+        Whether models have an intercept.
+    solver : {"auto", "quadrature", "sampling"}, default="auto"
+        "quadrature" enumerates a `Finite` reference, and serves one or two coefficients: exactly
+        for the 0-1 loss, adaptively for the others. "auto" takes it where it is exact.
+    n_models : int or "auto", default="auto"
+        The number of independent models that the sample should be worth. Time grows in proportion,
+        and Monte Carlo error falls with the square root. "auto" is at least 1000, except on
+        problems so large that it only settles the predictions.
+    class_weight : dict, "balanced" or None, default=None
+        Factors on the rows' weights, by label."""
+
+_SHARED = f"""Parameters
+    ----------
+    {LAM_PARAMETER}
+    {MODEL_PARAMETERS}
+    n_jobs : int or None, default=None
+        The number of threads that sample. It does not change the result.
+    random_state : int, RandomState, Generator or None, default=None
+        The sampler's source of randomness. Quadrature uses none.
+    verbose : int, default=0
+        If positive, the sampler reports each stage on standard error.
+
+    Attributes
+    ----------
+    posterior_ : Posterior
+        The solution, with its risk, divergences and normalisation.
+    lam_ : float
+        The λ that was used.
+    solver_ : {{"quadrature", "sampling"}}
+        The solver that was used.
+    classes_ : ndarray of shape (n_classes,)
+        The labels. With two, a positive score votes for the second.
+    n_features_in_ : int
+        The number of features.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if X had string column names."""
+
+
+class GibbsClassifier(RERClassifier):
+    __doc__ = f"""The Type-I solution over linear classifiers: it minimises R(P) + λ D(P‖Q).
+
+    A model's weight falls exponentially with its training risk, and the models vote.
+
+    {_SHARED}
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from sklearn_rer import GibbsClassifier
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> classifier = GibbsClassifier(random_state=0).fit(X, y)
+    >>> round(classifier.posterior_.expected_risk, 2), classifier.predict(X[18:21])
+    (0.03, array([0, 1, 1]))
+    """
+
+    @staticmethod
+    def _tilt(profile: RiskProfile, lam: float) -> GibbsPosterior:
+        return profile.gibbs(lam)
+
+    @staticmethod
+    def _goal(lam: float) -> Goal:
+        return Goal(min_lam=lam, lowest_risk=False)
+
+
+class ReverseKLClassifier(RERClassifier):
+    __doc__ = f"""The Type-II solution over linear classifiers: it minimises R(P) + λ D(Q‖P).
+
+    A model's weight is λ / (β + risk). Beyond a few coefficients nearly all of it condenses on the
+    best models, so the fit searches for them. Minimising the 0-1 risk is NP-hard: a sampled
+    `posterior_.min_risk` is the risk of a model that was found, and a lower one may exist.
+
+    {_SHARED}
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn_rer import ReverseKLClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> posterior = ReverseKLClassifier(lam=0.01).fit(X[:, [3]], y == 2).posterior_
+    >>> round(posterior.min_risk, 4), round(posterior.expected_risk, 4)
+    (0.04, 0.0497)
+    """
+
+    @staticmethod
+    def _tilt(profile: RiskProfile, lam: float) -> ReverseKLPosterior:
+        return profile.reverse_kl(lam)
+
+    @staticmethod
+    def _goal(lam: float) -> Goal:
+        return Goal(min_lam=math.inf, lowest_risk=True)

@@ -1,0 +1,108 @@
+"""The solvers, for any model and any risk."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
+
+from .._solvers.cloud import Cloud
+from .._solvers.solve import Goal, solve
+from .._support.typing import Array, Seed
+from ..measures import check_lam
+from ..reference import _resolve
+from . import checks
+
+_MODELS_AT_A_TIME = 1024  # a risk usually builds an array of models by rows
+_MAX_COEFFICIENTS = 500
+
+
+def integrate(
+    risk: Callable[[Array], ArrayLike],
+    reference: Any,
+    *,
+    n_coefficients: int | None = None,
+    min_lam: float | None = None,
+    solver: str = "auto",
+    n_models: int | str = "auto",
+    n_jobs: int | None = None,
+    random_state: Seed = None,
+    verbose: int = 0,
+) -> Cloud:
+    """Find the law of any risk under a reference, and with it both posteriors for every λ.
+
+    Parameters
+    ----------
+    risk : callable
+        It maps models of shape (n, n_coefficients) to their n finite risks.
+    reference : Uniform, Gaussian, Finite or scipy.stats distribution
+        The law Q of the models. A univariate distribution applies to each coefficient.
+    n_coefficients : int, default=None
+        The size of a model. None takes it from the reference's parameters: 1 if all are scalars.
+    min_lam : float, default=None
+        The least λ that is needed, for a Gibbs posterior only. None goes on to the lowest risk,
+        which takes longer and serves both types.
+    solver : {"auto", "quadrature", "sampling"}, default="auto"
+        "auto" takes quadrature for a `Finite` reference and for one or two coefficients.
+    n_models : int or "auto", default="auto"
+        The effort, as for :class:`GibbsClassifier`. A quadrature stops at 200 nodes for each.
+    n_jobs : int or None, default=None
+        The number of threads from which the sampler calls `risk`.
+    random_state : int, RandomState, Generator or None, default=None
+        The sampler's source of randomness.
+    verbose : int, default=0
+        If positive, the sampler reports each stage on standard error.
+
+    Returns
+    -------
+    RiskProfile
+        Its attribute `models`, of shape (n, n_coefficients), lines up with its `risks` and with a
+        posterior's `weights`. Its `min_lam` is the least λ whose Gibbs posterior it covers.
+
+    Examples
+    --------
+    >>> from scipy import stats
+    >>> from sklearn_rer import integrate
+    >>> profile = integrate(lambda models: (models[:, 0] - 1) ** 2, stats.norm())
+    >>> posterior = profile.gibbs(lam=1.0)
+    >>> (posterior.weights @ profile.models).round(6)
+    array([0.666667])
+    """
+    if not callable(risk):
+        raise ValueError(f"risk must be a function from models to risks, got {risk!r}.")
+    if n_coefficients is not None and not checks.is_count(n_coefficients, 1):
+        raise ValueError(f"n_coefficients must be a positive integer, got {n_coefficients!r}.")
+    settings = checks.check_settings(solver, n_models, n_jobs, random_state, verbose)
+    goal = Goal(0.0, True) if min_lam is None else Goal(check_lam(min_lam), False)
+    law = _resolve(reference, n_coefficients)
+    if getattr(law, "size", 0) > _MAX_COEFFICIENTS:
+        raise ValueError(
+            f"A risk without gradients can be sampled over at most {_MAX_COEFFICIENTS} "
+            "coefficients. Use a smaller model, or a Finite reference."
+        )
+
+    def checked_risk(models: Array) -> Array:
+        parts = np.split(models[:, 0], range(_MODELS_AT_A_TIME, len(models), _MODELS_AT_A_TIME))
+        return np.concatenate([_check_risks(risk(part.copy()), part) for part in parts])
+
+    profile, _, shortfall = solve(checked_risk, law, goal, settings)
+    if shortfall:
+        warnings.warn(shortfall, ConvergenceWarning, stacklevel=2)
+    assert isinstance(profile, Cloud)
+    profile.models = profile.models[:, 0]
+    return profile
+
+
+def _check_risks(values: ArrayLike, models: Array) -> Array:
+    risks = np.asarray(values, dtype=float)
+    if risks.shape not in ((len(models),), (len(models), 1)):
+        raise ValueError(
+            f"risk must return one number for each model: given shape {models.shape}, it returned "
+            f"shape {risks.shape}. Is n_coefficients right?"
+        )
+    if not np.isfinite(risks).all():
+        bad = np.isfinite(risks).argmin()
+        raise ValueError(f"risk must be finite, but it is {risks.flat[bad]} at {models[bad]}.")
+    return risks.ravel()

@@ -1,0 +1,1 @@
+"""The model space: laws of coefficients, losses, and linear models on rows of data."""

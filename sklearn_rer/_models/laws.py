@@ -1,0 +1,125 @@
+"""Reference measures of a known size, in the form that the solvers need.
+
+Solvers move through *points*: coordinates in which the law is well scaled. Arrays of points or of
+models have shape (n, n_blocks, size), and the law applies to each block. A multiclass model has a
+block for each class; any other model has one.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import linalg, special
+
+from .._support.typing import Array
+
+
+class Law(ABC):
+    """A continuous law. Unless a subclass says otherwise, its points are standard normal."""
+
+    size: int
+    #: How far from `centre` a point can lie, in each coordinate.
+    reach: float = np.inf
+
+    @property
+    def centre(self) -> Array:
+        return np.zeros(self.size)
+
+    def draw(self, n: int, n_blocks: int, rng: np.random.Generator) -> Array:
+        return self.centre + rng.standard_normal((n, n_blocks, self.size))
+
+    def log_density(self, points: Array) -> Array:
+        offsets = (points - self.centre).reshape(len(points), -1)
+        return -0.5 * (np.vecdot(offsets, offsets) + offsets.shape[1] * np.log(2 * np.pi))
+
+    @abstractmethod
+    def to_models(self, points: Array) -> Array: ...
+
+
+class LinearLaw(Law):
+    """A law whose models are `factor @ point`, so that linear scores stay linear in the point."""
+
+    def __init__(self, mean: Array, factor: Array) -> None:
+        self.size = len(mean)
+        self.mean = mean
+        self.factor = factor  # a lower triangle, or a vector for a diagonal matrix
+
+    @property
+    def centre(self) -> Array:
+        return self.to_points(self.mean)
+
+    def to_models(self, points: Array) -> Array:
+        return points * self.factor if self.factor.ndim == 1 else points @ self.factor.T
+
+    def to_points(self, models: Array) -> Array:
+        if self.factor.ndim == 1:
+            return models / self.factor
+        rows = models.reshape(-1, self.size)
+        return linalg.solve_triangular(self.factor, rows.T, lower=True).T.reshape(models.shape)
+
+    def act_on_points(self, rows: Array) -> Array:
+        """Return the rows that give points the scores that `rows` give their models."""
+        return rows * self.factor if self.factor.ndim == 1 else rows @ self.factor
+
+
+class Normal(LinearLaw):
+    """The normal law with covariance `factor @ factor.T`."""
+
+
+class Box(LinearLaw):
+    """The uniform law between two corners. Its points fill a cube of side 2."""
+
+    reach = 1.0
+
+    def __init__(self, low: Array, high: Array) -> None:
+        super().__init__(low / 2 + high / 2, high / 2 - low / 2)
+        self.low, self.high = low, high
+
+    def draw(self, n: int, n_blocks: int, rng: np.random.Generator) -> Array:
+        return self.centre + rng.uniform(-1, 1, (n, n_blocks, self.size))
+
+    def log_density(self, points: Array) -> Array:
+        inside = (np.abs(points - self.centre) <= 1).all(axis=(1, 2))
+        return np.where(inside, -points[0].size * np.log(2), -np.inf)
+
+
+@dataclass
+class Marginals(Law):
+    """Independent coordinates with given quantile functions; a point holds their normal scores."""
+
+    size: int
+    from_below: Callable[[Array], Array]
+    from_above: Callable[[Array], Array]
+    reach = 30.0  # tail probabilities down to 1e-198, which quantile functions still invert
+
+    def to_models(self, points: Array) -> Array:
+        tail = special.ndtr(-np.minimum(np.abs(points, dtype=float), self.reach))
+        return np.where(points < 0, self.from_below(tail), self.from_above(tail))
+
+
+@dataclass
+class Joint(Law):
+    """A multivariate scipy distribution. Its points are the models themselves."""
+
+    size: int
+    distribution: Any
+
+    def draw(self, n: int, n_blocks: int, rng: np.random.Generator) -> Array:
+        return self.distribution.rvs(size=n * n_blocks, random_state=rng).reshape(n, n_blocks, -1)
+
+    def log_density(self, points: Array) -> Array:
+        logs = self.distribution.logpdf(points.reshape(-1, self.size))
+        return np.reshape(logs, points.shape[:2]).sum(axis=1)
+
+    def to_models(self, points: Array) -> Array:
+        return points
+
+
+@dataclass
+class Atoms:
+    """A finite law: whole models of shape (n, n_blocks, size), and their log masses."""
+
+    models: Array
+    log_mass: Array

@@ -1,0 +1,83 @@
+"""The units in which the models live: X's own, or robustly standardised ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._support.typing import Array
+
+_CLIP = 6.0  # in median deviations: four standard deviations of a normal column
+_CELLS_AT_A_TIME = 1 << 20
+_HUGE = 1e150  # products of two such numbers are still finite
+
+
+@dataclass
+class Units:
+    """The map from X to the design matrix: shift and scale, then a column of ones if asked."""
+
+    centre: Array
+    inverse_scale: Array
+    has_intercept: bool
+
+    @classmethod
+    def own(cls, n_features: int, has_intercept: bool) -> "Units":
+        return cls(np.zeros(n_features), np.ones(n_features), has_intercept)
+
+    @classmethod
+    def robust(cls, X: Array, weights: Array, has_intercept: bool) -> "Units":
+        step = max(1, _CELLS_AT_A_TIME // len(X))
+        parts = [
+            _centre_and_inverse_scale(X[:, start : start + step], weights, has_intercept)
+            for start in range(0, X.shape[1], step)
+        ]
+        centre, inverse_scale = np.hstack(parts)
+        return cls(centre, inverse_scale, has_intercept)
+
+    def design(self, X: Array) -> Array:
+        design = np.ones((len(X), X.shape[1] + self.has_intercept))
+        features = design[:, : X.shape[1]]
+        np.subtract(X, self.centre, out=features)
+        with np.errstate(over="ignore"):
+            features *= self.inverse_scale
+        return design.clip(-_HUGE, _HUGE, out=design)
+
+    def coefficients(self, models: Array) -> Array:
+        """Return the same models as coefficients of X itself."""
+        slopes = models[..., : len(self.centre)] * self.inverse_scale
+        if not self.has_intercept:
+            return slopes
+        return np.concatenate([slopes, (models[..., -1] - slopes @ self.centre)[..., None]], -1)
+
+
+def _centre_and_inverse_scale(X: Array, weights: Array, may_centre: bool) -> Array:
+    """Return the mean and the inverse standard deviation of each column, with wild values clipped.
+
+    The clip is set by the values that differ from the median, so it also serves a column that is
+    mostly constant. A constant column gets an inverse scale of 0: it is ignored.
+    """
+    columns = np.array(X.T, dtype=float, order="C")
+    median = _median(columns, weights) if may_centre else np.zeros((len(columns), 1))
+    columns -= median
+    columns[np.abs(columns) <= 4 * np.spacing(np.abs(median))] = 0  # rounding is not variation
+    varies = columns != 0
+    typical = _median(np.abs(columns), weights * varies)
+    typical[typical == 0] = np.inf
+    clipped = columns.clip(-_CLIP * typical, _CLIP * typical) / typical
+    mean = np.average(clipped, 1, weights, keepdims=True) * may_centre
+    variance = np.average((clipped - mean) ** 2, 1, weights, keepdims=True)
+    # Unit variance would blow rare values up, and with them the noise in their rows' scores.
+    variance /= np.maximum(np.average(varies, 1, weights, keepdims=True), 1e-300) ** _RARE
+    variance[variance == 0] = 1
+    shift = mean * np.where(typical < np.inf, typical, 0)
+    return np.hstack([median + shift, 1 / (typical * np.sqrt(variance))]).T
+
+
+_RARE = 0.5
+
+
+def _median(columns: Array, weights: Array) -> Array:
+    """Return the lower weighted median along the last axis, which is kept."""
+    order = columns.argsort(axis=1)
+    below = np.take_along_axis(np.broadcast_to(weights, columns.shape), order, 1).cumsum(axis=1)
+    middle = (below >= (0.5 - 1e-12) * below[:, -1:]).argmax(axis=1, keepdims=True)
+    return np.take_along_axis(columns, np.take_along_axis(order, middle, 1), 1)

@@ -1,0 +1,1 @@
+"""Reference and risk in, models with their masses and risks out."""

@@ -1,0 +1,1 @@
+"""Tempered sampling, for every problem that no quadrature serves."""

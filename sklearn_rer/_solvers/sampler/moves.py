@@ -1,0 +1,49 @@
+"""What the tempering needs from a Markov chain."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._models.laws import Law
+from ..._support.typing import Array
+
+
+class Chains(NamedTuple):
+    points: Array  # (n_chains, n_records, n_blocks, size)
+    risks: Array  # (n_chains, n_records)
+
+    @property
+    def flat_points(self) -> Array:
+        return self.points.reshape(-1, *self.points.shape[2:])
+
+
+class Moves(ABC):
+    """Steps that leave Q·exp(-β·risk) unchanged."""
+
+    law: Law
+    n_blocks: int
+    #: The work of one step of one chain, in units of one row's visit by the fastest kernel.
+    cost: float
+    #: How many chains make good use of a step.
+    max_chains: int
+
+    @abstractmethod
+    def risks(self, points: Array) -> Array: ...
+
+    @abstractmethod
+    def adapt(self, points: Array, weights: Array) -> None:
+        """Shape the proposals after a weighted sample of the next target."""
+
+    @abstractmethod
+    def run(
+        self, starts: Array, beta: float, n_records: int, thin: int, rng: np.random.Generator
+    ) -> Chains:
+        """Run a chain from each start, and record every `thin`-th step."""
+
+
+def mean_and_covariance(points: Array, weights: Array) -> tuple[Array, Array]:
+    """Return the moments of the rows, under weights that sum to 1."""
+    mean = weights @ points
+    scaled = (points - mean) * np.sqrt(weights)[:, None]
+    return mean, scaled.T @ scaled
