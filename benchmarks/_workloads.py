@@ -1,0 +1,13 @@
+"""The data that several benchmarks share."""
+
+from sklearn.decomposition import PCA
+from sklearn.preprocessing import StandardScaler
+
+from sklearn_rer.datasets import load_mnist
+
+
+def workload_b(folder):
+    """MNIST 4 against 9: the first 8,000 training rows, as 20 standardised principal components."""
+    mnist = load_mnist(folder, digits=(4, 9))
+    components = PCA(20, random_state=0).fit_transform(mnist.X_train[:8000] / 255)
+    return StandardScaler().fit_transform(components), mnist.y_train[:8000]

@@ -1,0 +1,168 @@
+"""The expected risk of a randomised classifier, as a metric and as a scorer."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import check_array, check_consistent_length, column_or_1d
+from sklearn.utils.metadata_routing import MetadataRequest
+from sklearn.utils.multiclass import unique_labels
+
+__all__ = ["expected_risk", "expected_risk_scorer"]
+
+_SUM_TOLERANCE = 1e-4  # admits single precision
+
+
+def expected_risk(
+    y_true: ArrayLike,
+    y_proba: ArrayLike,
+    *,
+    labels: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+) -> float:
+    """Return one minus the mean probability of the true class.
+
+    This is the error rate of a classifier that draws its answers from `y_proba`. For the votes of
+    a posterior P it is R(P), the 0-1 risk of a model drawn from P.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_samples,)
+        The true labels.
+    y_proba : array-like of shape (n_samples, n_classes) or (n_samples,)
+        The probability of each class. A vector is that of the second of two classes.
+    labels : array-like of shape (n_classes,), default=None
+        The label of each column, in the columns' order. None is the sorted labels of `y_true`.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Non-negative weights of the rows.
+
+    Returns
+    -------
+    float
+        The risk, from 0 (best) to 1.
+
+    Examples
+    --------
+    >>> from sklearn_rer.metrics import expected_risk
+    >>> expected_risk(["cat", "dog"], [[1.0, 0.0], [0.5, 0.5]])
+    0.25
+    """
+    y_true = column_or_1d(y_true)
+    y_proba = _check_probabilities(y_proba)
+    check_consistent_length(y_true, y_proba)
+    present = unique_labels(y_true)
+    labels = present if labels is None else column_or_1d(labels)
+    if not len(np.unique(labels)) == len(labels) == y_proba.shape[1]:
+        raise ValueError(
+            f"y_proba has {y_proba.shape[1]} columns, but the labels are {labels}. "
+            "Pass `labels`, with one distinct label for each column."
+        )
+    if not np.isin(present, labels).all():
+        raise ValueError(f"y_true has the labels {present}, which are not all among {labels}.")
+    return float(_risks(y_proba, _hits(y_true, labels, sample_weight)))
+
+
+class _ExpectedRiskScorer:
+    """The negated :func:`expected_risk` of ``estimator.predict_proba(X)``: greater is better.
+
+    Call it as ``expected_risk_scorer(estimator, X, y_true, sample_weight=None)``, or pass it as
+    `scoring`. The labels are the estimator's `classes_`, so the rows may lack a class, and a row
+    of a class that the estimator never saw is an error of 1.
+
+    Examples
+    --------
+    >>> from sklearn.dummy import DummyClassifier
+    >>> from sklearn_rer.metrics import expected_risk_scorer
+    >>> guess = DummyClassifier().fit([[0]] * 4, ["a", "a", "a", "b"])
+    >>> expected_risk_scorer(guess, [[0]], ["a"])
+    -0.25
+    """
+
+    def __init__(self) -> None:
+        self._weight_request: bool | str | None = None
+
+    def __call__(
+        self, estimator: Any, X: Any, y_true: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> float:
+        y_proba = _check_probabilities(estimator.predict_proba(X))
+        check_consistent_length(y_true, y_proba)
+        return -float(_risks(y_proba, _hits(y_true, estimator.classes_, sample_weight)))
+
+    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
+        """Say whether metadata routing should pass weights to this scorer.
+
+        As for scikit-learn's scorers this acts in place. To leave the shared instance as it is,
+        call it on ``copy.copy(expected_risk_scorer)``.
+
+        Parameters
+        ----------
+        sample_weight : bool, str or None
+            True or False, or the name under which the weights come. With None, to pass them is an
+            error.
+
+        Returns
+        -------
+        self : object
+            This scorer.
+        """
+        _request(sample_weight)  # refuses a bad value
+        self._weight_request = sample_weight
+        return self
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        """Return what this scorer asks of metadata routing.
+
+        Returns
+        -------
+        MetadataRequest
+            The request for `sample_weight`.
+        """
+        return _request(self._weight_request)
+
+    def _accept_sample_weight(self) -> bool:
+        """With routing off, a search with several metrics asks this of each of them."""
+        return True
+
+    def __repr__(self) -> str:
+        return "expected_risk_scorer"
+
+
+expected_risk_scorer = _ExpectedRiskScorer()
+
+
+def _request(sample_weight: bool | str | None) -> MetadataRequest:
+    request = MetadataRequest(owner="expected_risk_scorer")
+    request.score.add_request(param="sample_weight", alias=sample_weight)
+    return request
+
+
+def _check_probabilities(y_proba: ArrayLike) -> NDArray[Any]:
+    shares = check_array(y_proba, ensure_2d=False, dtype=float, input_name="y_proba")
+    if shares.ndim == 1:
+        shares = np.column_stack([1 - shares, shares])
+    if shares.min() < -_SUM_TOLERANCE or np.abs(shares.sum(axis=1) - 1).max() > _SUM_TOLERANCE:
+        raise ValueError("y_proba must hold probabilities: from 0 to 1, with a sum of 1 a row.")
+    return shares
+
+
+def _hits(y_true: ArrayLike, labels: NDArray[Any], sample_weight: ArrayLike | None) -> NDArray[Any]:
+    """Return each row's share of the weight, in the column of its class: (n_samples, n_classes)."""
+    y_true = column_or_1d(y_true)
+    is_true = y_true[:, None] == labels
+    if not is_true.any(axis=1).all():
+        unique_labels(y_true, labels)  # refuses NaN, and strings against numbers
+    if sample_weight is None:
+        return is_true / len(y_true)
+    weights = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
+    if weights.shape != y_true.shape or weights.min() < 0 or not weights.any():
+        raise ValueError(
+            f"sample_weight must have shape {y_true.shape}, with no negative weight and not all "
+            f"zero; got shape {weights.shape} and values from {weights.min()} to {weights.max()}."
+        )
+    weights = weights / weights.max()
+    return is_true * (weights / weights.sum())[:, None]
+
+
+def _risks(y_proba: NDArray[Any], hits: NDArray[Any]) -> NDArray[Any]:
+    """Return the risk of each table of probabilities, given on the last two axes."""
+    return np.clip(1 - np.tensordot(y_proba, hits), 0, 1)
