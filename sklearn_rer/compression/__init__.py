@@ -5,23 +5,23 @@ H. :func:`rate_distortion` solves the resulting trade-off for a matrix, :class:`
 is exact for finite problems, and :func:`diagnose` estimates the terms for any estimator.
 """
 
-from sklearn_rer.compression import bounds
-from sklearn_rer.compression._analysis import SamplerAnalysis
-from sklearn_rer.compression._candidates import CandidateCurve, CandidatePoint
-from sklearn_rer.compression._components import Estimate
-from sklearn_rer.compression._diagnose import diagnose
-from sklearn_rer.compression._dispersion import Between, Within
-from sklearn_rer.compression._information import Information
-from sklearn_rer.compression._pools import Pools
-from sklearn_rer.compression._problem import LearningProblem
-from sklearn_rer.compression._rate_distortion import (
+from . import bounds
+from ._analysis import SamplerAnalysis
+from ._candidates import CandidateCurve, CandidatePoint
+from ._components import Estimate
+from ._diagnose import diagnose
+from ._dispersion import Between, Within
+from ._information import Information
+from ._pools import Pools
+from ._problem import LearningProblem
+from ._rate_distortion import (
     RateDistortion,
     RateDistortionCurve,
     rate_distortion,
     rate_distortion_curve,
 )
-from sklearn_rer.compression._report import Diagnosis
-from sklearn_rer.compression._schemes import SchemeDifference, compare_schemes
+from ._report import Diagnosis
+from ._schemes import SchemeDifference, compare_schemes
 
 __all__ = [
     "Between",

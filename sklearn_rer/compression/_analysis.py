@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from sklearn_rer._support.typing import Array
-from sklearn_rer.compression._checks import check_count, check_fraction, check_number, check_size
-from sklearn_rer.compression._dispersion import split_dispersion
-from sklearn_rer.compression._information import (
+from .._support.typing import Array
+from ._checks import check_count, check_fraction, check_number, check_size
+from ._dispersion import split_dispersion
+from ._information import (
     Information,
     information_density,
     mutual_information,
@@ -19,7 +19,7 @@ from sklearn_rer.compression._information import (
 )
 
 if TYPE_CHECKING:
-    from sklearn_rer.compression._problem import LearningProblem
+    from ._problem import LearningProblem
 
 MAX_TRIPLES = 50_000_000
 

@@ -6,12 +6,14 @@ from math import isqrt
 from typing import Any
 
 import numpy as np
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
+from sklearn.preprocessing import StandardScaler
 
-from sklearn_rer._support.typing import Array
-from sklearn_rer.compression._components import Components
-from sklearn_rer.compression._inputs import seeded_clone
-from sklearn_rer.compression._refits import Task
+from .._support.typing import Array
+from ._components import Components
+from ._inputs import seeded_clone
+from ._refits import Task
 
 _MAX_DEFAULT_ROWS = 20_000
 
@@ -29,6 +31,10 @@ def baseline_losses(
         n_columns = task.X.shape[1]
         tried = min(n_columns, max(32, isqrt(n_columns)))
         baseline = forest(min_samples_leaf=leaf, max_features=tried)
+        if not task.classifier:  # trees take targets in tiny units for constant
+            baseline = TransformedTargetRegressor(
+                baseline, transformer=StandardScaler(), check_inverse=False
+            )
     return task.test_losses(seeded_clone(baseline, seed), rows)
 
 

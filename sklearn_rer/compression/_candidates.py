@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_rer._support.typing import Array
-from sklearn_rer.compression._dispersion import Between, Within, split_dispersion
-from sklearn_rer.compression._rate_distortion import (
+from .._support.typing import Array
+from ._dispersion import Between, Within, split_dispersion
+from ._rate_distortion import (
     RateDistortionCurve,
     rate_distortion,
     rate_distortion_curve,
 )
-from sklearn_rer.compression._refits import Scores
-from sklearn_rer.compression._regions import Regions
+from ._refits import Scores
+from ._regions import Regions
 
 _NOISE_DRAWS = 200
 
@@ -23,7 +23,7 @@ _NOISE_DRAWS = 200
 class CandidatePoint:
     """One estimated point of a :class:`CandidateCurve`.
 
-    Attributes
+    Parameters
     ----------
     rate, distortion, slope : float
         As in :class:`RateDistortion`.

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
-from sklearn_rer._support.typing import Array
+from .._support.typing import Array
 
 
 def as_floats(values: ArrayLike, name: str, shape: tuple[int | None, ...]) -> Array:

@@ -15,16 +15,16 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from sklearn_rer._support.typing import Array
-from sklearn_rer.compression._refits import Scores
-from sklearn_rer.compression._regions import Regions
+from .._support.typing import Array
+from ._refits import Scores
+from ._regions import Regions
 
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
     """An estimate with an approximate confidence interval.
 
-    Attributes
+    Parameters
     ----------
     value, low, high : float or ndarray of shape (n_regions,)
         The estimate and the ends of its interval. Those of a loss or a variance stop at zero.

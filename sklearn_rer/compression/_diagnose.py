@@ -11,27 +11,28 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import get_tags, indexable
 from sklearn.utils.parallel import Parallel, delayed
 
-from sklearn_rer._support.progress import progress
-from sklearn_rer._support.typing import Seed
-from sklearn_rer.compression._baseline import baseline_losses, compare_with_baseline
-from sklearn_rer.compression._candidates import draw_candidates, estimate_curve
-from sklearn_rer.compression._checks import check_count, check_fraction, check_size
-from sklearn_rer.compression._components import Components
-from sklearn_rer.compression._features import numeric_features
-from sklearn_rer.compression._information import mutual_information
-from sklearn_rer.compression._inputs import check_targets, reseeded, seed_names
-from sklearn_rer.compression._losses import resolve_loss
-from sklearn_rer.compression._refits import (
+from .._estimators import RERClassifier
+from .._estimators.checks import generator
+from .._support.pipelines import split_pipeline
+from .._support.progress import progress
+from .._support.typing import Seed
+from ..reference import Finite
+from ._baseline import baseline_losses, compare_with_baseline
+from ._candidates import draw_candidates, estimate_curve
+from ._checks import check_count, check_fraction, check_size
+from ._components import Components
+from ._features import numeric_features
+from ._information import mutual_information
+from ._inputs import check_targets, reseeded, seed_names
+from ._losses import resolve_loss
+from ._refits import (
     Scores,
     Task,
-    final_step,
-    has_posterior,
     score_posterior,
     score_seeds,
 )
-from sklearn_rer.compression._regions import hold_out, region_labels
-from sklearn_rer.compression._report import Diagnosis
-from sklearn_rer.reference import Finite
+from ._regions import hold_out, region_labels
+from ._report import Diagnosis
 
 MAX_DATASETS = 2_000
 MAX_LOSSES = 100_000_000
@@ -131,9 +132,7 @@ def diagnose(
     X, targets = indexable(X, check_targets(y, classifier))
     n_rows = len(targets)
 
-    if isinstance(random_state, np.random.RandomState):
-        random_state = random_state.randint(2**30)
-    rng = np.random.default_rng(random_state)
+    rng = generator(random_state)
     features = cache(partial(numeric_features, X))
     test_share = _share(test_size, "test_size", n_rows)
     labels = region_labels(regions, X, features, int(rng.integers(2**30)))
@@ -149,7 +148,8 @@ def diagnose(
 
     task = Task(X, targets, classifier, checked_loss, split)
     noise = None if baseline is None else baseline_losses(baseline, task, features, baseline_rng)
-    posterior = has_posterior(estimator)
+    final = split_pipeline(estimator)[1]
+    posterior = isinstance(final, RERClassifier)
     score, seed_share = (score_posterior, 0.0) if posterior else (score_seeds, 1 / n_seeds)
     seeded = partial(reseeded, estimator, seed_names(estimator))
     jobs = Parallel(n_jobs=n_jobs, return_as="generator")(
@@ -162,7 +162,7 @@ def diagnose(
     zero_one = checked_loss.name == "zero_one"
     components = Components(split, size / len(split.pool), confidence_level, zero_one)
     return Diagnosis(
-        estimator_name=type(final_step(estimator)).__name__,
+        estimator_name=type(final).__name__,
         loss_name=checked_loss.name,
         confidence_level=confidence_level,
         regions=split.names,
@@ -172,7 +172,7 @@ def diagnose(
         between_variance=components.between(random.loss),
         sampling_variance=components.sampling(random, seed_share),
         learner_variance=components.learner(random),
-        information=_information(estimator, kernel[:n_resamples]),
+        information=_information(final, kernel[:n_resamples]),
         curve=estimate_curve(scores, split, seed_share, confidence_level, noise_rng),
         datasets=datasets,
         focus=focus,
@@ -219,9 +219,9 @@ def _train_size(train_size: int | float | None, n_rows: int, n_pool: int) -> int
     return size
 
 
-def _information(estimator: Any, kernel: tuple) -> float | None:
+def _information(final: Any, kernel: tuple) -> float | None:
     """Return I(T;H) if every fit gave a posterior on the same finite set of models."""
-    shared = isinstance(getattr(final_step(estimator), "reference", None), Finite)
+    shared = isinstance(getattr(final, "reference", None), Finite)
     if not shared or any(weights is None for weights in kernel):
         return None
     return mutual_information(np.full(len(kernel), 1 / len(kernel)), np.array(kernel))

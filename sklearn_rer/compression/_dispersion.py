@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sklearn_rer._support.typing import Array
-from sklearn_rer.compression._information import centre_rows, information_density
+from .._support.typing import Array
+from ._information import centre_rows, information_density
 
 
 @dataclass(frozen=True)
 class Within:
     """V_in, the paper's measure of overfitting, and its four terms, averaged over regions.
 
-    Attributes
+    Parameters
     ----------
     total : float or None
         ``information + slope**2 * (sampling + learner) + 2 * slope * covariance``.
@@ -45,7 +45,7 @@ class Within:
 class Between:
     """V_bet, the paper's measure of inductive-bias mismatch, and its three terms.
 
-    Attributes
+    Parameters
     ----------
     total : float or None
         ``information + slope**2 * distortion + 2 * slope * covariance``.

@@ -11,9 +11,9 @@ from functools import cached_property
 import numpy as np
 from scipy.optimize import brentq
 
-from sklearn_rer._support.typing import Array
-from sklearn_rer.compression._checks import check_number
-from sklearn_rer.compression._information import mutual_information
+from .._support.typing import Array
+from ._checks import check_number
+from ._information import mutual_information
 
 MAX_GAP = 1e-9
 

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sklearn_rer._support.typing import Array
+from .._support.typing import Array
 
 
 @dataclass(frozen=True)
 class Information:
     """The split ``I(W;T) = overfitting + missed - memorised``, in nats.
 
-    Attributes
+    Parameters
     ----------
     overfitting : float
         I(T;H): how much the hypothesis tells about its training set.

@@ -7,7 +7,7 @@ from sklearn.base import clone
 from sklearn.utils import check_array
 from sklearn.utils.multiclass import check_classification_targets
 
-from sklearn_rer._support.typing import Array
+from .._support.typing import Array
 
 
 def take_rows(X: Any, rows: Array) -> Any:
@@ -41,7 +41,7 @@ def check_targets(y: Any, classifier: bool) -> Array:
         return check_array(y, dtype=np.float64, ensure_2d=False, input_name="y").ravel()
     classes, codes = encode_labels(targets, "y")
     if len(classes) < 2:
-        raise ValueError("y holds a single class, and a classifier needs at least two.")
+        raise ValueError("y holds a single class or none, and a classifier needs at least two.")
     targets = np.array(classes.tolist())[codes]  # nullable columns arrive as objects
     check_classification_targets(targets)
     return targets

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_rer._support.typing import Array
+from .._support.typing import Array
 
 _MAX_LOSS = 1e60  # the error of a variance is a fourth power
 
@@ -48,6 +48,6 @@ def resolve_loss(loss: str | Callable, classifier: bool) -> Loss:
         return Loss(getattr(loss, "__name__", "loss"), loss)
     known = _CLASSIFICATION if classifier else _REGRESSION
     name = next(iter(known)) if loss == "auto" else loss
-    if name not in known:
+    if name not in list(known):
         raise ValueError(f"loss must be 'auto', one of {list(known)} or a function, got {loss!r}.")
     return Loss(name, known[name])

@@ -10,11 +10,11 @@ import numpy as np
 from scipy.linalg import lu_factor, lu_solve
 from scipy.sparse import csr_matrix
 
-from sklearn_rer._support.typing import Array
-from sklearn_rer.compression._checks import check_size
-from sklearn_rer.compression._frontier import Frontier, Point
-from sklearn_rer.compression._information import mutual_information
-from sklearn_rer.compression._pools import MAX_POOL_ENTRIES, Pools
+from .._support.typing import Array
+from ._checks import check_size
+from ._frontier import Frontier, Point
+from ._information import mutual_information
+from ._pools import MAX_POOL_ENTRIES, Pools
 
 MAX_PAIRS = 1_000
 _TARGET_GAP = 1e-11

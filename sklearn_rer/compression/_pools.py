@@ -8,8 +8,8 @@ from math import comb, prod
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sklearn_rer._support.typing import Array
-from sklearn_rer.compression._checks import as_probabilities, check_count, check_size
+from .._support.typing import Array
+from ._checks import as_probabilities, check_count, check_size
 
 MAX_POOL_ENTRIES = 2_000_000
 _Law = dict[tuple[int, ...], float]

@@ -5,9 +5,9 @@ from functools import reduce
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sklearn_rer._support.typing import Array
-from sklearn_rer.compression._analysis import SamplerAnalysis
-from sklearn_rer.compression._checks import (
+from .._support.typing import Array
+from ._analysis import SamplerAnalysis
+from ._checks import (
     as_floats,
     as_probabilities,
     as_source,
@@ -15,11 +15,11 @@ from sklearn_rer.compression._checks import (
     check_number,
     check_size,
 )
-from sklearn_rer.compression._frontier import Frontier
-from sklearn_rer.compression._pool_selection import PoolSelection
-from sklearn_rer.compression._pools import Pools
-from sklearn_rer.compression._rate_distortion import RateDistortionCurve, trace_curve
-from sklearn_rer.compression._unrestricted import Unrestricted
+from ._frontier import Frontier
+from ._pool_selection import PoolSelection
+from ._pools import Pools
+from ._rate_distortion import RateDistortionCurve, trace_curve
+from ._unrestricted import Unrestricted
 
 MAX_TABLE = 50_000_000
 

@@ -5,18 +5,18 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sklearn_rer._support.typing import Array
-from sklearn_rer.compression._checks import as_floats, as_source, check_count
-from sklearn_rer.compression._dispersion import split_dispersion
-from sklearn_rer.compression._frontier import Frontier
-from sklearn_rer.compression._unrestricted import Unrestricted
+from .._support.typing import Array
+from ._checks import as_floats, as_source, check_count
+from ._dispersion import split_dispersion
+from ._frontier import Frontier
+from ._unrestricted import Unrestricted
 
 
 @dataclass(frozen=True, eq=False)
 class RateDistortion:
     """One point of a rate-distortion curve, from :func:`rate_distortion`.
 
-    Attributes
+    Parameters
     ----------
     rate : float
         I(W;T) under `sampler`, in nats.
@@ -56,7 +56,7 @@ class RateDistortion:
 class RateDistortionCurve:
     """Points of a rate-distortion curve, from :func:`rate_distortion_curve`.
 
-    Attributes
+    Parameters
     ----------
     distortion, rate, slope, gap : ndarray of shape (n_points,)
         As in :class:`RateDistortion`, by rising distortion.

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable
 from copy import deepcopy
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 
-from sklearn_rer._support.typing import Array
-from sklearn_rer.compression._inputs import take_rows
-from sklearn_rer.compression._losses import Loss
-from sklearn_rer.compression._regions import Regions
+from .._support.pipelines import split_pipeline
+from .._support.typing import Array
+from ._inputs import take_rows
+from ._losses import Loss
+from ._regions import Regions
 
 Seeded = Callable[[int], Any]  # gives a new, unfitted estimator for a seed
 
@@ -29,6 +30,10 @@ class Task:
     def __init__(self, X: Any, y: Array, classifier: bool, loss: Loss, regions: Regions) -> None:
         self.X, self.y, self.classifier, self.loss, self.regions = X, y, classifier, loss, regions
         self._X_test, self.y_test = self.rows(regions.test)
+
+    @cached_property
+    def n_classes(self) -> int:
+        return len(np.unique(self.y))
 
     def with_features(self, X: Any) -> "Task":
         return Task(X, self.y, self.classifier, self.loss, self.regions)
@@ -56,16 +61,6 @@ class Task:
         )
 
 
-def final_step(estimator: Any) -> Any:
-    """Return the estimator at the end of any nested Pipelines."""
-    return final_step(estimator[-1]) if isinstance(estimator, Pipeline) else estimator
-
-
-def has_posterior(estimator: Any) -> bool:
-    """Tell whether the estimator ends in a classifier that lists its posterior's models."""
-    return hasattr(final_step(estimator), "model_predictions")
-
-
 def score_seeds(seeded: Seeded, task: Task, train: Array, seeds: Array) -> tuple[Scores, None]:
     """Take the learner's variance from one refit for each seed."""
     losses = np.array([task.test_losses(seeded(s), train) for s in seeds])
@@ -83,15 +78,16 @@ def score_posterior(
     model = seeded(seeds[0])
     if task.is_single_class(train):
         return _without_randomness(task.test_losses(model, train), task.regions), None
-    model.fit(*task.rows(train))
+    transformers, model = split_pipeline(model.fit(*task.rows(train)))
     X, y = task.X_test(), task.y_test
-    while isinstance(model, Pipeline):
-        X, model = model[:-1].transform(X) if len(model) > 1 else X, model[-1]
-    labels, weights = model.model_predictions(X)
+    labels, weights = model.model_predictions(
+        X if transformers is None else transformers.transform(X)
+    )
     by_class = np.array([task.loss(y, np.full(len(y), label)) for label in model.classes_])
     table = np.vstack([by_class, by_class.mean(axis=0)])  # a tie is -1, and splits its vote
     losses = (table[labels[:, rows], rows] for rows in task.regions.split(np.arange(len(y))))
-    return _spread(losses, weights), model.posterior_.weights
+    comparable = len(model.classes_) == task.n_classes  # or else its models are other ones
+    return _spread(losses, weights), model.posterior_.weights if comparable else None
 
 
 def _without_randomness(loss: Array, regions: Regions) -> Scores:

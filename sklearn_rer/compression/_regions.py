@@ -8,14 +8,17 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.cluster import KMeans
+from sklearn.decomposition import TruncatedSVD
+from sklearn.preprocessing import normalize
 
-from sklearn_rer._support.typing import Array
-from sklearn_rer.compression._checks import check_count, check_size
-from sklearn_rer.compression._inputs import encode_labels, seeded_clone
+from .._support.typing import Array
+from ._checks import check_count, check_size
+from ._inputs import encode_labels, seeded_clone
 
 MIN_TEST_ROWS = 5
 MAX_REGIONS = 200
 _CLUSTERING_ROWS = 10_000
+_MAX_CLUSTERING_COLUMNS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,14 +55,7 @@ def region_labels(regions: Any, X: Any, features: Callable[[], Any], seed: int) 
     if isinstance(regions, Integral):
         n_clusters = check_count(regions, "The number of regions", low=2)
         check_size(n_clusters, MAX_REGIONS, "regions", "Ask for fewer.")
-        numbers = features()
-        if not issparse(numbers):  # the clip keeps an outlier from claiming a cluster
-            numbers = np.clip(np.nan_to_num(numbers), -5, 5)
-        if abs(numbers.max(axis=0) - numbers.min(axis=0)).max() == 0:
-            raise ValueError("All rows of X are equal, so there are no clusters to find.")
-        n_rows = numbers.shape[0]
-        some = np.random.default_rng(seed).permutation(n_rows)[:_CLUSTERING_ROWS]
-        return KMeans(n_clusters, n_init=1, random_state=seed).fit(numbers[some]).predict(numbers)
+        return _cluster(features(), n_clusters, seed)
     if hasattr(regions, "fit_predict"):
         return seeded_clone(regions, seed).fit_predict(X)
     if isinstance(regions, str):
@@ -67,6 +63,20 @@ def region_labels(regions: Any, X: Any, features: Callable[[], Any], seed: int) 
             raise ValueError(f"regions={regions!r} is not the name of a column of X.")
         return X[regions]
     return regions
+
+
+def _cluster(numbers: Any, n_clusters: int, seed: int) -> Array:
+    if not issparse(numbers):
+        numbers = np.clip(np.nan_to_num(numbers), -5, 5)  # no outlier may claim a cluster
+    if numbers.shape[1] > _MAX_CLUSTERING_COLUMNS:
+        # Long rows are all far apart, and k-means would leave a centre alone with its first row.
+        numbers = normalize(TruncatedSVD(10, random_state=seed).fit_transform(normalize(numbers)))
+    elif issparse(numbers):
+        numbers = numbers.toarray()
+    some = numbers[np.random.default_rng(seed).permutation(len(numbers))[:_CLUSTERING_ROWS]]
+    if len({row.tobytes() for row in some}) < n_clusters:
+        raise ValueError(f"X has too few distinct rows for {n_clusters} clusters.")
+    return KMeans(n_clusters, n_init=1, random_state=seed).fit(some).predict(numbers)
 
 
 def hold_out(labels: Any, n_rows: int, share: float, rng: np.random.Generator) -> Regions:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sklearn_rer._support.typing import Array
-from sklearn_rer.compression._candidates import CandidateCurve
-from sklearn_rer.compression._components import Estimate
+from .._support.typing import Array
+from ._candidates import CandidateCurve
+from ._components import Estimate
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -14,7 +14,7 @@ class Diagnosis:
 
     Draw it with :meth:`sklearn_rer.plot.DiagnosisDisplay.from_report`.
 
-    Attributes
+    Parameters
     ----------
     estimator_name, loss_name : str
         What was diagnosed, and by which loss.
@@ -42,7 +42,7 @@ class Diagnosis:
     information : float or None
         I(T;H) in nats, for this package's classifiers with a ``Finite`` reference. T is uniform
         over the random training sets, so it is at most ``log(n_resamples)``. None for other
-        estimators, and if one of those sets holds a single class.
+        estimators, and if one of those sets misses a class.
     curve : CandidateCurve or None
         The estimated R(d). None when ``d_max - d_min`` is within noise.
     datasets : ndarray of shape (n_datasets, train_size)

@@ -6,17 +6,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from sklearn_rer._support.typing import Array
-from sklearn_rer.compression._analysis import SamplerAnalysis
-from sklearn_rer.compression._checks import check_count, check_fraction
-from sklearn_rer.compression._problem import over_tuples
+from .._support.typing import Array
+from ._analysis import SamplerAnalysis
+from ._checks import check_count, check_fraction
+from ._problem import over_tuples
 
 
 @dataclass(frozen=True)
 class SchemeDifference:
     """The global scheme's tilted information less the local one's, from :func:`compare_schemes`.
 
-    Attributes
+    Parameters
     ----------
     mean, variance : float
         μ_Δ and V_Δ.

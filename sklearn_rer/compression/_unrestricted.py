@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.optimize import linprog
 
-from sklearn_rer._support.typing import Array
-from sklearn_rer.compression._checks import check_size
-from sklearn_rer.compression._frontier import MAX_GAP, Frontier, Point
-from sklearn_rer.compression._information import mutual_information
-from sklearn_rer.compression._mixture import maximise_mixture
+from .._support.typing import Array
+from ._checks import check_size
+from ._frontier import MAX_GAP, Frontier, Point
+from ._information import mutual_information
+from ._mixture import maximise_mixture
 
 MAX_SHORT_SIDE = 2_000
 _LEAST_EXPONENT = -200.0  # far below rounding, yet clear of slow subnormal numbers

@@ -6,7 +6,7 @@ hypothesis less its training risk. Information is in nats.
 
 from math import log, sqrt
 
-from sklearn_rer.compression._checks import check_count, check_fraction, check_number
+from ._checks import check_count, check_fraction, check_number
 
 __all__ = [
     "expected_gap_bound",

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from sklearn_rer.compression import Diagnosis, Estimate, RateDistortionCurve
+from ..compression import Diagnosis, Estimate, RateDistortionCurve
 
 
 class RateDistortionDisplay:
@@ -135,7 +135,7 @@ class DiagnosisDisplay:
         import matplotlib.pyplot as plt
 
         if axes is None:
-            axes = plt.subplots(1, 3, figsize=(12, 4), layout="constrained")[1]
+            axes = plt.subplots(1, 3, figsize=(12, 4.6), layout="constrained")[1]
         self.axes_ = np.ravel(axes)
         if self.axes_.size != 3:
             raise ValueError(f"axes must hold 3 Axes, got {self.axes_.size}.")
@@ -159,7 +159,8 @@ class DiagnosisDisplay:
         ax.set(title="Loss in each region", ylabel="Region")
         ax.set_xlabel(f"Held-out loss ({report.loss_name})", parse_math=False)
         # Set after the legend is built, which would drop a name that starts with an underscore.
-        legend = ax.legend(handles, ["name"] * len(handles), fontsize="small")
+        below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.16), "frameon": False}
+        legend = ax.legend(handles, ["name"] * len(handles), ncols=2, **below)
         for text, label in zip(legend.get_texts(), labels, strict=True):
             text.set(text=label, parse_math=False)
 

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import ExtraTreeClassifier
@@ -56,13 +56,20 @@ def test_mismatch_separates_bias_from_noise(model):
     assert "V_in" not in str(linear) and "V_in = 0," in str(half)
 
 
-def test_sampling_and_seed_variance_tell_learners_apart():
+def test_one_nearest_neighbour_has_more_sampling_variance_than_a_line():
+    linear, nearest = (
+        diagnose(model, *make_task("linear", classes=False), random_state=0)
+        for model in (LinearRegression(), KNeighborsRegressor(1))
+    )
+    assert nearest.sampling_variance.value > linear.sampling_variance.high
+
+
+def test_only_randomised_learners_have_seed_variance():
     tree = make_pipeline(StandardScaler(), ExtraTreeClassifier(random_state=0))
     linear, nearest, randomised = (
         diagnose(model, *make_task("linear"), random_state=0)
         for model in (LogisticRegression(), KNeighborsClassifier(1), tree)
     )
-    assert nearest.sampling_variance.value > linear.sampling_variance.high
     assert linear.learner_variance.high == nearest.learner_variance.high == 0
     assert randomised.learner_variance.low > 0
 

@@ -11,13 +11,12 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.cluster import AgglomerativeClustering, KMeans
-from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
 from sklearn.tree import ExtraTreeClassifier
 
@@ -86,7 +85,7 @@ def test_labels(y, plain):
 def test_mixed_frame_with_a_region_column(frame):
     gaps = [None if row % 9 == 0 else float(value) for row, value in enumerate(X[:, 2])]
     table = frame({"x": X[:, 0], "side": SIDE.tolist(), "gaps": gaps})
-    encode = make_column_transformer((OneHotEncoder(), ["side"]), ("passthrough", ["x"]))
+    encode = FunctionTransformer(lambda rows: np.c_[rows["x"], rows["side"] == "up"])
     model = make_pipeline(encode, RidgeClassifier())
     report = quick(model, table, Y, regions="side", baseline="auto")
     assert report.regions.tolist() == ["down", "up"] and report.loss.value < 0.4
@@ -115,6 +114,23 @@ def test_default_clusters_and_baseline_ignore_units_and_outliers():
     odd = np.c_[X, np.ones(180), X[:, 0]]
     odd[0, 1] = 1e300
     assert run(odd).weights.min() > 0.1
+
+
+@pytest.mark.parametrize("unit", [1e-12, 1e12])
+def test_the_unit_of_the_target_does_not_matter(unit):
+    scaled, plain = (
+        quick(Ridge(), X, factor * X[:, 0] ** 2, regions=SIDE, baseline="auto")
+        for factor in (unit, 1)
+    )
+    # Rounding may break the trees' ties in another way.
+    assert scaled.excess.value / unit**2 == pytest.approx(plain.excess.value, rel=0.05)
+
+
+def test_default_clusters_of_long_rows():
+    words = np.random.default_rng(0).integers(5000, size=(180, 20))
+    counts = sparse.csr_matrix((np.ones(3600), words.ravel(), np.arange(0, 3601, 20)))
+    for rows in (counts, np.random.default_rng(0).random((180, 2000))):
+        assert quick(MultinomialNB(), rows, Y).weights.min() > 0.1
 
 
 def test_a_training_set_may_miss_the_rare_class():
@@ -169,7 +185,7 @@ def test_dask_agrees(plain):
         ({"regions": "side"}, "column"),
         ({"regions": 1}, "at least 2"),
         ({"regions": 500}, "limit is 200"),
-        ({"regions": 2, "X": np.ones((180, 2))}, "All rows of X are equal"),
+        ({"regions": 2, "X": np.ones((180, 2))}, "too few distinct rows"),
         ({"regions": 2, "X": np.where(X > 2, np.inf, X)}, "infinity"),
         ({"X": np.where(X > 1, np.nan, X)}, "NaN"),
         ({"X": X[:100]}, "inconsistent"),
