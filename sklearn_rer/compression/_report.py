@@ -32,13 +32,6 @@ class Diagnosis:
         The variance of a region's loss over training sets.
     learner_variance : Estimate
         The variance of a region's loss over seeds, or over the posterior, on one training set.
-    excess, region_excess : Estimate or None
-        The loss less the baseline's, overall and in each region. None without a baseline.
-    mismatch : Estimate or None
-        The variance of the excess over regions.
-    mismatch_regions : list or None
-        The regions whose excess is above the overall one, and above zero beyond noise. Empty
-        when the mismatch is within noise.
     information : float or None
         I(T;H) in nats, for this package's classifiers with a ``Finite`` reference. T is uniform
         over the random training sets, so it is at most ``log(n_resamples)``. None for other
@@ -51,6 +44,13 @@ class Diagnosis:
         The region that each candidate leans toward, or None for a random one.
     test_rows : ndarray of shape (n_test,)
         The rows that were scored. No training set holds any of them.
+    excess, region_excess : Estimate or None
+        The loss less the baseline's, overall and in each region. None without a baseline.
+    mismatch : Estimate or None
+        The variance of the excess over regions.
+    mismatch_regions : list or None
+        The regions whose excess is above the overall one, and above zero beyond noise. Empty
+        when the mismatch is within noise.
 
     Examples
     --------
