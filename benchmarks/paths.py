@@ -1,4 +1,4 @@
-"""The exact solver and the λ paths against scikit-learn's ways to the same results, on one thread."""
+"""The exact solver and the λ paths against their scikit-learn counterparts, on one thread."""
 
 import time
 
@@ -102,7 +102,7 @@ def cv_estimators(args):
         our_score = search.cv_results_["mean_test_score"][lams == chosen.lam_].item()
         print(
             f"       it chose {chosen.lam_:.2g} and GridSearchCV {search.best_params_['lam']:.2g}, "
-            f"to which GridSearchCV gives accuracies of {our_score:.4f} and {search.best_score_:.4f}"
+            f"whose accuracies in GridSearchCV are {our_score:.4f} and {search.best_score_:.4f}"
         )
 
     measure(GibbsClassifier, GibbsClassifierCV)

@@ -51,15 +51,15 @@ def expected_risk(
     y_proba = _check_probabilities(y_proba)
     check_consistent_length(y_true, y_proba)
     present = unique_labels(y_true)
-    labels = present if labels is None else column_or_1d(labels)
-    if not len(np.unique(labels)) == len(labels) == y_proba.shape[1]:
+    columns = present if labels is None else column_or_1d(labels)
+    if not len(np.unique(columns)) == len(columns) == y_proba.shape[1]:
         raise ValueError(
-            f"y_proba has {y_proba.shape[1]} columns, but the labels are {labels}. "
+            f"y_proba has {y_proba.shape[1]} columns, but the labels are {columns}. "
             "Pass `labels`, with one distinct label for each column."
         )
-    if not np.isin(present, labels).all():
-        raise ValueError(f"y_true has the labels {present}, which are not all among {labels}.")
-    return float(_risks(y_proba, _hits(y_true, labels, sample_weight)))
+    if not np.isin(present, columns).all():
+        raise ValueError(f"y_true has the labels {present}, which are not all among {columns}.")
+    return float(_risks(y_proba, _hits(y_true, columns, sample_weight)))
 
 
 class _ExpectedRiskScorer:
@@ -145,7 +145,7 @@ def _check_probabilities(y_proba: ArrayLike) -> NDArray[Any]:
     return shares
 
 
-def _hits(y_true: ArrayLike, labels: NDArray[Any], sample_weight: ArrayLike | None) -> NDArray[Any]:
+def _hits(y_true: Any, labels: NDArray[Any], sample_weight: ArrayLike | None) -> NDArray[Any]:
     """Return each row's share of the weight, in the column of its class: (n_samples, n_classes)."""
     y_true = column_or_1d(y_true)
     is_true = y_true[:, None] == labels

@@ -24,7 +24,8 @@ from .._support.typing import Array, Seed
 from ._folds import make_folds, score_fold, takes_weights
 from ._path import Path, check_lams, check_scorer
 
-_GRID_ENDS = (1 / 4, 64)  # as multiples of lam="auto"
+# As multiples of lam="auto". On noisy labels, one more halving can cost ten times the time.
+_GRID_ENDS = (1 / 2, 128)
 _TIE = 1e-12  # equal means of different fold scores differ by rounding
 
 
@@ -131,7 +132,7 @@ class RERClassifierCV(ClassifierMixin, BaseEstimator):
     def _grid(self, labels: Array, weights: Array) -> Array:
         if not checks.is_count(self.lams, 2):
             return check_lams(self.lams)
-        n_rows = max(weights.sum(), np.count_nonzero(weights))
+        n_rows = float(max(weights.sum(), np.count_nonzero(weights)))
         auto = _default_lam(resolve_loss(self.loss), len(np.unique(labels)), n_rows)
         return auto * np.geomspace(*_GRID_ENDS, self.lams)
 
@@ -203,15 +204,15 @@ def _best_lam(lams: Array, scores: Array) -> float:
     return float(lams[np.isclose(means, means.max(), rtol=_TIE, atol=0)].max())
 
 
-_SHARED = f"""Each fold is integrated once and tilted to every λ. The λ of the best mean score wins, and a
-    tie goes to the larger. Predictions, `with_lam`, `sample_models`, `posterior_`, `coef_` and the
-    like are those of `best_estimator_`.
+_SHARED = f"""Each fold is integrated once and tilted to every λ. The best mean score wins, and a
+    tie goes to the larger λ. Predictions, `with_lam`, `sample_models`, `posterior_`, `coef_` and
+    the like are those of `best_estimator_`.
 
     Parameters
     ----------
     lams : int or array-like of shape (n_lams,), default=17
         The values of λ to try. An integer, 2 or more, asks for so many on a logarithmic scale from
-        1/4 to 64 times the plain classifier's ``lam="auto"``.
+        1/2 to 128 times the plain classifier's ``lam="auto"``.
     cv : int, splitter or iterable of (train, test), default=None
         An integer is a number of stratified folds. None is five of them, over the rows of positive
         weight. It is fewer if a class has fewer rows, and a class of one row is never held out.

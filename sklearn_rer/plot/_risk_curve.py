@@ -91,7 +91,7 @@ class RiskCurveDisplay:
         band: str | None = "std",
         **line_kw: Any,
     ) -> Self:
-        """Compute the expected risks with :func:`~sklearn_rer.model_selection.risk_curve`, and draw.
+        """Compute the risks with :func:`~sklearn_rer.model_selection.risk_curve`, and draw.
 
         Parameters
         ----------
