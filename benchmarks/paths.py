@@ -23,9 +23,10 @@ CLASSIFIERS = GibbsClassifier(**PAPER), ReverseKLClassifier(**PAPER)
 
 
 def timed(work):
-    start = time.perf_counter()
+    """One long call on one thread: processor time leaves out the machine's other load."""
+    start = time.process_time()
     result = work()
-    return time.perf_counter() - start, result
+    return time.process_time() - start, result
 
 
 def compare(work, ours, peer, peer_name, target):
@@ -112,7 +113,7 @@ def cv_estimators(args):
 def main():
     parts = {part.__name__: part for part in (exact_fit, protocol, pipeline, cv_estimators)}
     parser = argument_parser(__doc__)
-    parser.add_argument("--folds", type=int, default=3, help="for both sides (default: 3)")
+    parser.add_argument("--folds", type=int, default=5, help="for both sides (default: 5)")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     args = parser.parse_args()
     with threadpool_limits(1):

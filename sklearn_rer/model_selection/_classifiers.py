@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._estimators import GibbsClassifier, RERClassifier, ReverseKLClassifier, checks
 from .._estimators.base import _default_lam
 from .._estimators.classifiers import MODEL_PARAMETERS
+from .._models.linear import count_blocks
 from .._models.losses import resolve_loss
 from .._support.progress import progress
 from .._support.typing import Array, Seed
@@ -26,6 +27,8 @@ from ._path import Path, check_lams, check_scorer
 
 # As multiples of lam="auto". On noisy labels, one more halving can cost ten times the time.
 _GRID_ENDS = (1 / 2, 128)
+_GIBBS_FOLD_MODELS = 250
+_LARGE_PROBLEM = 300_000  # row visits in one sweep over the coefficients
 _TIE = 1e-12  # equal means of different fold scores differ by rounding
 
 
@@ -114,7 +117,8 @@ class RERClassifierCV(ClassifierMixin, BaseEstimator):
         folds = make_folds(self.cv, rows, labels, weights, split_params)
         lams = self._grid(labels, weights)
 
-        path = Path(self._classifier(n_jobs=None, verbose=0), lams)
+        n_models = self._fold_models(*rows.shape, len(np.unique(labels)))
+        path = Path(self._classifier(n_models=n_models, n_jobs=None, verbose=0), lams)
         results = Parallel(self.n_jobs, prefer="threads", return_as="generator")(
             delayed(score_fold)(path, scorer, rows, labels, fold, fit_params, score_params)
             for fold in folds
@@ -128,6 +132,9 @@ class RERClassifierCV(ClassifierMixin, BaseEstimator):
         shared = self.get_params(deep=False)
         del shared["lams"], shared["cv"], shared["scoring"]
         return type(self)._plain(**shared | changes)
+
+    def _fold_models(self, n_rows: int, n_features: int, n_classes: int) -> int | str:
+        return self.n_models
 
     def _grid(self, labels: Array, weights: Array) -> Array:
         if not checks.is_count(self.lams, 2):
@@ -253,10 +260,25 @@ class GibbsClassifierCV(RERClassifierCV):
 
     {_SHARED}
 
+    Notes
+    -----
+    With ``n_models="auto"`` and the 0-1 loss, the folds of all but large problems use
+    {_GIBBS_FOLD_MODELS} models. Set `n_models` for less Monte Carlo error in `scores_`.
+
     {_EXAMPLE.format(name="GibbsClassifierCV")}
     """
 
     _plain = GibbsClassifier
+
+    def _fold_models(self, n_rows: int, n_features: int, n_classes: int) -> int | str:
+        """The folds pay for the least λ, but need only predictions and not a precise log Z.
+
+        On a large problem "auto" already stops when the predictions have settled.
+        """
+        n_blocks = count_blocks(n_classes)
+        is_small = n_blocks * (n_features + n_blocks) * (n_rows + 400) < _LARGE_PROBLEM
+        saves = checks.is_auto(self.n_models) and self.loss == "zero_one" and is_small
+        return _GIBBS_FOLD_MODELS if saves else self.n_models
 
 
 class ReverseKLClassifierCV(RERClassifierCV):

@@ -112,7 +112,7 @@ def test_weights_and_groups_reach_the_fits_the_scorer_and_the_splitter(routing):
 def test_a_scorers_request_is_honoured_inside_a_pipeline():
     costs = pd.Series(WEIGHTS[::-1], index=np.arange(len(y))[::-1])
     with config_context(enable_metadata_routing=True):
-        scorer = make_scorer(accuracy_score)
+        scorer = make_scorer(accuracy_score).set_score_request(sample_weight=None)
         with pytest.raises(UnsetMetadataPassedError):
             GibbsClassifierCV(LAMS, scoring=scorer).fit(X, y, WEIGHTS)
         scorer.set_score_request(sample_weight="costs")
@@ -154,6 +154,19 @@ def test_backends_give_the_same_fit(backend):
         parallel = clone(model).set_params(n_jobs=2).fit(X, y)
     np.testing.assert_allclose(parallel.scores_, model.fit(X, y).scores_, atol=1e-12)
     np.testing.assert_array_equal(parallel.coef_, model.coef_)
+
+
+@pytest.mark.parametrize(
+    ("params", "copies", "in_folds"),
+    [({}, 1, 250), ({"n_models": 900}, 1, 900), ({"loss": "hinge"}, 1, "auto"), ({}, 2000, "auto")],
+)
+def test_only_the_folds_of_a_small_default_problem_use_fewer_models(params, copies, in_folds):
+    model = GibbsClassifierCV(
+        [1.0], cv=2, scoring=lambda fold, X, y: fold.n_models == in_folds, random_state=0, **params
+    )
+    model.fit(X.repeat(copies, axis=0), y.repeat(copies))
+    assert model.scores_.all()
+    assert model.best_estimator_.n_models == model.n_models
 
 
 def test_verbose_counts_the_folds(capsys):
