@@ -1,0 +1,126 @@
+"""Refuse what would void a certificate."""
+
+from collections.abc import Iterator
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import train_test_split
+from sklearn.pipeline import Pipeline
+from sklearn.utils import check_array, check_consistent_length, column_or_1d, get_tags
+from sklearn.utils.multiclass import check_classification_targets
+
+from .._estimators import GibbsClassifier, ReverseKLClassifier
+from .._estimators.checks import is_auto, is_count
+from .._support.pipelines import split_pipeline
+from .._support.typing import Array
+
+_BEFOREHAND = "If it owes nothing to these rows, apply it to X before calling certify."
+_ROWS_COMPARED = 8
+
+
+def check_estimator(estimator: Any) -> None:
+    transformers, classifier = split_pipeline(estimator)
+    if not isinstance(classifier, GibbsClassifier | ReverseKLClassifier):
+        raise ValueError(
+            "certify takes a GibbsClassifier, a ReverseKLClassifier or a Pipeline that ends in "
+            f"one, got {type(classifier).__name__}. It chooses λ itself, so it needs no "
+            "cross-validation or search."
+        )
+    if classifier.class_weight is not None:
+        raise ValueError(
+            "class_weight cannot be certified: the bound is on the plain error rate, in which "
+            "every row counts once. Set class_weight=None."
+        )
+    # Cloning forgets every fit but these two: a frozen estimator, and a method of a fitted one.
+    for name, value in estimator.get_params().items():
+        owner = getattr(value, "__self__", None)
+        if isinstance(value, FrozenEstimator) or isinstance(owner, BaseEstimator):
+            raise ValueError(
+                f"{name!r} was fitted beforehand, so it may have seen the certifying rows. Pass "
+                f"the estimator itself, and certify will fit it on the other rows. {_BEFOREHAND}"
+            )
+    for name, step in _steps(transformers):
+        if hasattr(step, "fit_resample"):
+            raise ValueError(
+                f"The step {name!r} resamples the rows, and the bound needs them as they were "
+                "drawn: independent, and from the law that it speaks of. Remove the step."
+            )
+
+
+def check_nothing_is_learned(transformers: Pipeline | None, classifier: Any) -> None:
+    """With no prior rows, whatever is fitted sees the certifying ones."""
+    if is_auto(classifier.reference):
+        raise ValueError(
+            'prior_size=0 needs an explicit reference, because reference="auto" learns its scale '
+            "from the rows. Pass one such as Gaussian(), or a positive prior_size."
+        )
+    if classifier.loss != "zero_one":
+        raise ValueError(
+            'prior_size=0 needs loss="zero_one": the bound is on the error rate, and another loss '
+            "can only serve to learn the prior."
+        )
+    for name, step in _steps(transformers):
+        if not isinstance(step, BaseEstimator) or get_tags(step).requires_fit:
+            raise ValueError(
+                f"With prior_size=0 the step {name!r} would learn from the certifying rows. Use a "
+                f"positive prior_size. {_BEFOREHAND}"
+            )
+
+
+def check_labels(X: Any, y: Any) -> Array:
+    y = column_or_1d(y, warn=True)
+    check_consistent_length(X, y)
+    check_array(y, ensure_2d=False, dtype=None, input_name="y")
+    check_classification_targets(y)
+    if (y == y[0]).all():
+        raise ValueError(f"y has only one class, {y[0]}; a classifier needs at least two.")
+    return y
+
+
+def count_prior_rows(prior_size: Any, n_rows: int) -> int:
+    if is_count(prior_size, 0):
+        n_prior = int(prior_size)
+    elif isinstance(prior_size, Real) and prior_size is not False and 0 <= float(prior_size) < 1:
+        n_prior = int(float(prior_size) * n_rows + 1e-9)  # 0.29 * 100 is just below 29
+    else:
+        raise ValueError(
+            f"prior_size must be a share of the rows in [0, 1) or a count, got {prior_size!r}."
+        )
+    if n_prior >= n_rows or (prior_size and not n_prior):
+        raise ValueError(
+            f"prior_size={prior_size!r} leaves {n_prior} of {n_rows} rows for the prior; the prior "
+            "and the certificate need at least one each."
+        )
+    return n_prior
+
+
+def check_row_by_row(transformers: Pipeline, X: Any, features: Any) -> None:
+    """Refuse steps that mix the rows of a batch, which would no longer be independent."""
+    features = check_array(features, accept_sparse="csr", input_name="X")
+    n = min(_ROWS_COMPARED, features.shape[0] - 1)
+    first_rows = train_test_split(X, train_size=n, shuffle=False)[0]
+    alone = check_array(transformers.transform(first_rows), accept_sparse="csr")
+    alone, among = (
+        (part.toarray() if sparse.issparse(part) else part).astype(float)
+        for part in (alone, features[:n])
+    )
+    size = np.abs(among).max(axis=0)
+    rounding = 1e-3 * size + 1e-5 * size.max()  # single precision rounds with the batch's shape
+    if alone.shape != among.shape or (np.abs(alone - among) > rounding).any():
+        raise ValueError(
+            "The Pipeline gives a row different features from one batch to the next, as a function "
+            "that centres its input does. The bound needs a fixed map of each row: learn such "
+            "statistics in a step's fit, as StandardScaler does."
+        )
+
+
+def _steps(pipeline: Pipeline | None) -> Iterator[tuple[str, Any]]:
+    for name, step in [] if pipeline is None else pipeline.steps:
+        if isinstance(step, Pipeline):
+            yield from _steps(step)
+        elif step not in (None, "passthrough"):
+            yield name, step
