@@ -117,7 +117,7 @@ class RERClassifierCV(ClassifierMixin, BaseEstimator):
         folds = make_folds(self.cv, rows, labels, weights, split_params)
         lams = self._grid(labels, weights)
 
-        n_models = self._fold_models(*rows.shape, len(np.unique(labels)))
+        n_models = self._fold_models(len(labels), rows.shape[1], len(np.unique(labels)))
         path = Path(self._classifier(n_models=n_models, n_jobs=None, verbose=0), lams)
         results = Parallel(self.n_jobs, prefer="threads", return_as="generator")(
             delayed(score_fold)(path, scorer, rows, labels, fold, fit_params, score_params)
