@@ -7,19 +7,24 @@ angles, keep their relative precision whatever the scales of the two columns.
 Arrays over the wedges run anticlockwise from straight down: first θ₀ > 0, then the mirror image.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ..._models.laws import Box, LinearLaw, Normal
 from ..._models.linear import LinearRisk, as_probabilities
 from ..._models.losses import Loss
+from ..._support.jit import kernel
 from ..._support.typing import Array
 from ..cloud import ModelProfile, tie_minimisers
 from .box import BoxWedges
 from .normal import NormalWedges
-from .wedges import Wedges, bisect
+from .wedges import Wedges, directions
 
 # Rows that are collinear but for rounding would leave a sliver with a risk that no model has.
 _SAME_SLOPE = 8 * np.finfo(float).eps
+_AXES = np.array([-np.inf, 0.0, np.inf])
+_WEDGES_AT_A_TIME = 1 << 14
 
 
 class Fan(ModelProfile):
@@ -27,82 +32,76 @@ class Fan(ModelProfile):
 
     def __init__(self, risk: LinearRisk, law: LinearLaw) -> None:
         self.law = law
+        self._wedges = _geometry(law)
         slopes, upward, is_zero = _boundaries(risk.design)
-        every_slope = np.r_[slopes, -np.inf, 0.0, np.inf, self._wedges.cuts]
-        order = every_slope.argsort()
-        ordered = every_slope[order]
-        is_new = np.r_[True, ordered[1:] * (1 - _SAME_SLOPE * np.sign(ordered[1:])) > ordered[:-1]]
-        self.cuts = ordered[is_new]
+        self.cuts, order, passed = _cut(slopes, risk.design, self._wedges.cuts)
 
         # Where θ₀ > 0, each row is wrong on one side of its cut; in the mirror image, on the other.
-        weights = np.where(is_zero, 0.0, risk.weights)
         wrong_below = upward == (risk.labels == 1)
-        padding = np.zeros(len(every_slope) - len(slopes))
-        ends = np.flatnonzero(is_new)[1:] - 1
-        errors = np.full((2, len(ends)), risk.weights[is_zero].sum() / 2, dtype=np.longdouble)
-        for side, wrong in enumerate((wrong_below, ~wrong_below)):
-            # Extended precision, so that equal sums of different weights round to equal risks.
-            passed = np.r_[weights * wrong, padding][order].cumsum(dtype=np.longdouble)
-            errors[side] += passed[-1] - passed[ends]
-            errors[1 - side] += passed[ends]
-        risks = errors.astype(float).ravel() / risk.weights.sum()
-        super().__init__(tie_minimisers(risks), self._wedges.log_mass(*self._edges()))
+        errors = _count_errors(np.where(is_zero, 0.0, risk.weights), wrong_below, order, passed)
+        risks = (errors.ravel() + risk.weights[is_zero].sum() / 2) / risk.weights.sum()
 
-    @property
-    def _wedges(self) -> Wedges:
-        law = self.law
-        if law.size == 1:  # a second coefficient that no row sees
-            if isinstance(law, Box):
-                law = Box(np.r_[law.low, -law.factor], np.r_[law.high, law.factor])
-            else:
-                law = Normal(np.r_[law.mean, 0.0], law.factor.ravel().repeat(2))
-        return BoxWedges(law) if isinstance(law, Box) else NormalWedges(law)
-
-    def _edges(self) -> tuple[Array, Array]:
-        """Return the first and the last direction of each wedge, each of shape (2, n_wedges)."""
-        rays = _directions(self.cuts)
-        return np.hstack([rays[:, :-1], -rays[:, :-1]]), np.hstack([rays[:, 1:], -rays[:, 1:]])
-
-    def _locate(self, slopes: Array) -> tuple[Array, Array]:
-        """Return the two wedges that each line crosses, and the share of each that lies before it."""
-        n = len(self.cuts) - 1
-        index = np.searchsorted(self.cuts[1:-1], slopes, side="right")
-        start, end, line = map(_directions, (self.cuts[index], self.cuts[index + 1], slopes))
-        before = self._wedges.share_before(*(np.hstack([a, -a]) for a in (start, end, line)))
-        return np.stack([index, index + n]), before.reshape(2, -1)
+        rays = directions(self.cuts)
+        halves = [
+            _in_parts(self._wedges.log_mass, half[:, :-1], half[:, 1:]) for half in (rays, -rays)
+        ]
+        log_mass = np.concatenate(halves)
+        if log_mass.max() == -np.inf:
+            raise ValueError(
+                "The reference is so narrow that its models all point the same way, to rounding "
+                "error. Widen it, or use a Finite reference."
+            )
+        super().__init__(tie_minimisers(np.minimum(risks, 1)), log_mass)
 
     def probabilities(self, weights: Array, design: Array, loss: Loss) -> Array:
         slopes, upward, is_zero = _boundaries(design)
-        wedge, before = self._locate(slopes)
         # A row votes for the second class on the arc from its line to that line's mirror image.
-        passed = weights.cumsum(axis=1).take(wedge, 1) - weights.take(wedge, 1) * (1 - before)
-        arc = passed[:, 1] - passed[:, 0]
+        arc = np.diff(self._mass_before(weights, slopes), axis=1)[:, 0]
         return as_probabilities(np.where(is_zero, 0.5, np.where(upward, arc, 1 - arc))[None])
 
     def mean_model(self, weights: Array) -> Array:
-        some = weights > 0
-        start, end = (edge[:, some] for edge in self._edges())
-        return (self._wedges.mean(start, end) @ weights[some])[None, : self.law.size]
+        some = np.flatnonzero(weights)
+        means = _in_parts(lambda part: self._wedges.mean(*self._edges(part)), some)
+        return (means @ weights[some])[None, : self.law.size]
 
     def draw(self, weights: Array, n: int, rng: np.random.Generator) -> Array:
         chosen = rng.choice(len(weights), n, p=weights)
-        start, end = (edge[:, chosen] for edge in self._edges())
-        wedges = self._wedges
-
-        def between(step: Array) -> Array:
-            return start + step * (end - start)
-
-        step = bisect(lambda step: wedges.share_before(start, end, between(step)), rng.random(n))
-        return wedges.draw_on_rays(between(step), rng).T[:, None, : self.law.size]
+        models = _in_parts(lambda part: self._wedges.draw(*self._edges(part), rng), chosen)
+        return models.T[:, None, : self.law.size]
 
     def voters(self, weights: Array, design: Array) -> tuple[Array, Array]:
-        slopes = np.unique(np.r_[_boundaries(design)[0], -np.inf, 0.0, np.inf])
-        wedge, before = self._locate(slopes)
-        passed = weights.cumsum()[wedge] - weights[wedge] * (1 - before)
-        rays = _directions(slopes)
+        slopes = _cut(_boundaries(design)[0], design, np.empty(0))[0]
+        masses = np.diff(self._mass_before(weights[None], slopes)).ravel()
+        rays = directions(slopes)
         middles = rays[:, :-1] + rays[:, 1:]
         models = np.hstack([middles, -middles]).T[:, None, : self.law.size]
-        return models, np.diff(passed).clip(0).ravel()
+        return models[masses > 0], masses[masses > 0]
+
+    def _edges(self, wedges: Array) -> tuple[Array, Array]:
+        """Return the first and the last direction of the wedges, each of shape (2, n)."""
+        half, index = np.divmod(wedges, len(self.cuts) - 1)
+        sign = 1 - 2 * half
+        return sign * directions(self.cuts[index]), sign * directions(self.cuts[index + 1])
+
+    def _mass_before(self, weights: Array, slopes: Array) -> Array:
+        """Return the mass up to both halves of each line, of shape (n_weights, 2, n_slopes)."""
+        index = np.searchsorted(self.cuts[1:-1], slopes, side="right")
+        rays = directions(np.stack([self.cuts[index], self.cuts[index + 1], slopes]))
+        rays = np.concatenate([rays, -rays], axis=2).swapaxes(0, 1)
+        share = _in_parts(self._wedges.share_before, *rays).reshape(2, -1)
+        wedge = np.stack([index, index + len(self.cuts) - 1])
+        totals = np.zeros((len(weights), weights.shape[1] + 1))
+        weights.cumsum(axis=1, out=totals[:, 1:])
+        return totals.take(wedge, 1) + weights.take(wedge, 1) * share
+
+
+def _geometry(law: LinearLaw) -> Wedges:
+    if law.size == 1:  # a second coefficient that no row sees
+        if isinstance(law, Box):
+            law = Box(np.r_[law.low, -law.factor], np.r_[law.high, law.factor])
+        else:
+            law = Normal(np.r_[law.mean, 0.0], law.factor.ravel().repeat(2))
+    return BoxWedges(law) if isinstance(law, Box) else NormalWedges(law)
 
 
 def _boundaries(design: Array) -> tuple[Array, Array, Array]:
@@ -114,5 +113,50 @@ def _boundaries(design: Array) -> tuple[Array, Array, Array]:
         return -x / np.where(is_zero, 1.0, y), y >= 0, is_zero
 
 
-def _directions(slopes: Array) -> Array:
-    return np.stack([1 / np.maximum(np.abs(slopes), 1), slopes.clip(-1, 1)])
+def _cut(slopes: Array, design: Array, law_cuts: Array) -> tuple[Array, Array, Array]:
+    """Return the distinct cuts, the order of the rows, and how many come before each wedge."""
+    # Beside a constant column distinct rows are never collinear, however close, as timestamps are.
+    is_affine = any((column == column[0]).all() for column in design.T)
+    fixed = np.concatenate([_AXES, law_cuts])
+    every_slope = np.concatenate([slopes, fixed])
+    order = every_slope.argsort()
+    ordered = every_slope[order]
+    lowered = ordered * (1 - np.copysign(0 if is_affine else _SAME_SLOPE, ordered))
+    firsts = np.flatnonzero(lowered[1:] > ordered[:-1]) + 1
+    cuts = np.concatenate([ordered[:1], ordered[firsts]])
+    # The law's cuts stay where they are, and a row that is close to one moves onto it.
+    cuts[cuts.searchsorted(fixed, side="right") - 1] = fixed
+    is_row = order < len(slopes)
+    return cuts, order[is_row], firsts - np.flatnonzero(~is_row).searchsorted(firsts)
+
+
+@kernel
+def _count_errors(weights: Array, wrong_below: Array, order: Array, passed: Array) -> Array:
+    """Return the weight of the misclassified rows in each wedge, for both half-planes.
+
+    Nothing is subtracted and the sums are compensated, so that equal sums give equal risks.
+    """
+    n = len(order)
+    errors, sums = np.zeros((2, len(passed))), np.zeros(n + 1)
+    for half in range(2):
+        for forward in (True, False):
+            total = lost = 0.0
+            for k in range(n):
+                row = order[k if forward else n - 1 - k]
+                term = weights[row] * ((wrong_below[row] != forward) != half)
+                new = total + term
+                lost += min(total, term) - (new - max(total, term))
+                total = new
+                sums[k + 1] = total + lost
+            for wedge, count in enumerate(passed):
+                errors[half, wedge] += sums[count if forward else n - count]
+    return errors
+
+
+def _in_parts(function: Callable[..., Array], *arrays: Array) -> Array:
+    """Apply a function along the last axis, in bounded memory."""
+    parts = [
+        function(*(np.ascontiguousarray(a[..., first : first + _WEDGES_AT_A_TIME]) for a in arrays))
+        for first in range(0, arrays[0].shape[-1], _WEDGES_AT_A_TIME)
+    ]
+    return np.concatenate(parts, axis=-1)

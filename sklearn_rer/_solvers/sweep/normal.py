@@ -6,100 +6,175 @@ Owen's T integrates that, but cancels on thin wedges and underflows in the tails
 panels that double in width away from a wedge's denser edge reach rounding error on both.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import special
 
 from ..._models.laws import LinearLaw
 from ..._support.typing import Array
-from .wedges import Wedges, bisect, cross
+from .wedges import Wedges, cross, directions
 
-_NODES, _WEIGHTS = special.roots_sh_legendre(12)
-_FAR = 30.0  # below -_FAR the closed forms of J cancel, and their series take over
+_RULES = special.roots_sh_legendre(3), special.roots_sh_legendre(14)
+_THIN = 0.02  # in units of the density's own scale: below it the short rule is as good
+_FAR = 12.0  # below -_FAR the closed forms of J cancel, and their series take over
+_MAX_DISTANCE = 1e150  # its square is finite
 
 
 class NormalWedges(Wedges):
     def __init__(self, law: LinearLaw) -> None:
         self.law = law
-        self.rho = float(np.hypot(*law.centre))
-        self.determinant = (law.factor if law.factor.ndim == 1 else law.factor.diagonal()).prod()
-        # On each side of the mean's line the density is monotone.
-        self.cuts = law.mean[1:] / law.mean[0] if law.mean[0] else np.empty(0)
+        self.spreads = law.factor if law.factor.ndim == 1 else law.factor.diagonal()
+        with np.errstate(over="ignore"):
+            self.rho = float(np.hypot(*law.centre))
+            # On each side of the mean's line the density is monotone.
+            self.cuts = law.mean[1:] / law.mean[0] if law.mean[0] else np.empty(0)
+        if self.rho > _MAX_DISTANCE:
+            raise ValueError(
+                f"The reference's mean is over {_MAX_DISTANCE:g} standard deviations from zero. "
+                "Use a larger cov, or a Finite reference."
+            )
+        # The cut itself stands for the mean's direction, so that its angle is exactly 0.
+        self.axis = np.array([[0.0], [np.copysign(1, law.mean[1])]])
+        if law.mean[0]:
+            self.axis = np.sign(law.mean[0]) * directions(self.cuts)
 
     def log_mass(self, start: Array, end: Array) -> Array:
-        first, width = self._whiten(start, end)
         with np.errstate(divide="ignore"):
             if not self.rho:
-                return np.log(width / (2 * np.pi))
-            owner, _, peak, masses = self._nodes(first, width)
-            return peak + np.log(np.bincount(owner, masses.sum(axis=1)))
+                return np.log(np.arctan2(*self._sin_cos(start, end)) / (2 * np.pi))
+            psi, width, _ = self._angles(start, end)
+            mass = self._integrate(psi, width, lambda wedge, turn: self._height(psi[wedge], turn))
+            return np.log(mass / (2 * np.pi)) - self._drop(np.zeros(1), psi)
 
     def mean(self, start: Array, end: Array) -> Array:
-        first, width = self._whiten(start, end)
-        owner, turns, _, masses = self._nodes(first, width)
-        rays = _rotate(first[:, owner, None], turns)
-        s = np.tensordot(self.law.centre, rays, 1)
-        moments = (rays * masses * np.exp(_log_j(2, s) - _log_j(1, s))).sum(axis=2)
-        totals = np.stack([np.bincount(owner, moment) for moment in moments])
-        return self.law.to_models((totals / np.bincount(owner, masses.sum(axis=1))).T).T
+        psi, width, backward = self._angles(start, end)
 
-    def draw_on_rays(self, rays: Array, rng: np.random.Generator) -> Array:
-        units, _ = self._whiten(rays, rays)
-        s = self.law.centre @ units
-        low, span = (s - 10).clip(0), np.where(s < -4, -50 / s.clip(max=-4), 20.0)
+        def moments(wedge: Array, turn: Array) -> Array:
+            factors = np.sin([width[wedge] - turn, turn]) * self._height(psi[wedge], turn, 2)
+            return np.stack([self._height(psi[wedge], turn), *factors])
 
-        def share_below(step: Array) -> Array:
-            r = low + step * span
-            beyond = np.logaddexp(_log_j(1, s - r), np.log(r) + _log_j(0, s - r))
-            return -np.expm1(beyond - _log_j(1, s))
+        mass, *factors = self._integrate(psi, width, moments)
+        return self._combine(start, end, backward, factors / mass)
 
-        lengths = low + span * bisect(share_below, rng.random(len(s)))
-        return self.law.to_models((lengths * units).T).T
+    def draw(self, start: Array, end: Array, rng: np.random.Generator) -> Array:
+        psi, width, backward = self._angles(start, end)
+        turn = self._draw_turns(psi, width, rng)
+        length = _draw_lengths(self.rho * np.cos(psi + turn), rng)
+        return self._combine(start, end, backward, length * np.sin([width - turn, turn]))
 
-    def _whiten(self, start: Array, end: Array) -> tuple[Array, Array]:
-        """Return the first edge as a whitened unit vector, and the angle to the second."""
-        u, v = self.law.to_points(start.T).T, self.law.to_points(end.T).T
-        # The cross product is taken before the rotation, which would blur a thin wedge.
-        width = np.arctan2(cross(start, end).clip(0) / self.determinant, (u * v).sum(axis=0))
-        return u / np.hypot(*u), width
+    def _whiten(self, rays: Array) -> tuple[Array, Array]:
+        """Return the whitened rays as unit vectors, and their lengths."""
+        points = self.law.to_points(rays.T).T
+        lengths = np.hypot(*points)
+        return points / lengths, lengths
 
-    def _log_density(self, rays: Array) -> Array:
-        centre = self.law.centre
-        along, across = np.tensordot(centre, rays, 1), cross(centre, rays)
-        return _log_j(1, along) - across**2 / 2 - np.log(2 * np.pi)
+    def _sin_cos(self, first: Array, second: Array) -> tuple[Array, Array]:
+        """Return the sine and the cosine of the whitened, unsigned angle between rays."""
+        (u, u_length), (v, v_length) = self._whiten(first), self._whiten(second)
+        # The cross product is taken before the whitening, which would blur a thin wedge.
+        sin = np.abs(cross(first, second)) / (self.spreads[0] * u_length)
+        return sin / (self.spreads[1] * v_length), u[0] * v[0] + u[1] * v[1]
 
-    def _nodes(self, first: Array, width: Array) -> tuple[Array, Array, Array, Array]:
-        """Return each panel's wedge and nodes, each wedge's log peak, and masses relative to it."""
-        backward = cross(self.law.centre, _rotate(first, width / 2)) < 0
-        densest = _rotate(first, width * backward)
-        rate = (1 + self.rho) * (1 + np.abs(cross(self.law.centre, densest)))
+    def _angles(self, start: Array, end: Array) -> tuple[Array, Array, Array]:
+        """Return ψ at each wedge's denser edge, its width, and whether that edge is its end."""
+        backward = cross(self.axis, start) + cross(self.axis, end) < 0
+        psi = np.arctan2(*self._sin_cos(self.axis, np.where(backward, end, start)))
+        return psi, np.arctan2(*self._sin_cos(start, end)), backward
+
+    def _combine(self, start: Array, end: Array, backward: Array, factors: Array) -> Array:
+        """Build models from the denser edge and the other: unlike a rotation, that stays inside."""
+        first, second = np.where(backward, factors[::-1], factors) / self._sin_cos(start, end)[0]
+        return first * (start / self._whiten(start)[1]) + second * (end / self._whiten(end)[1])
+
+    def _drop(self, psi: Array, turn: Array) -> Array:
+        """Return how far the density's exponent falls from ψ to ψ + turn, with no cancellation."""
+        turn = np.minimum(turn, np.maximum(np.pi / 2 - psi, 0))
+        return self.rho**2 / 2 * np.sin(turn) * np.sin(2 * psi + turn)
+
+    def _height(self, psi: Array, turn: Array, power: int = 1) -> Array:
+        """Return the density at ψ + turn, but for its exponential factor at ψ."""
+        return _scaled_j(power, self.rho * np.cos(psi + turn)) * np.exp(-self._drop(psi, turn))
+
+    def _panels(self, psi: Array, width: Array) -> tuple[Array, Array, Array]:
+        """Return each wedge's number of panels, the width of its first, and whether it is thin."""
+        along, across = self.rho * np.cos(psi), self.rho * np.sin(psi)
+        rate = 1 + np.maximum(along, 0) * (1 + across) + across / (1 + np.abs(along))
+        enough = np.minimum(width, 127 / rate)
+        width = np.where(self._drop(psi, enough) > 60, enough, width)
         counts = np.log2(1 + width * rate).astype(int) + 1
-        owner = np.repeat(np.arange(len(width)), counts)
-        doubling = 2.0 ** (np.arange(len(owner)) - (counts.cumsum() - counts)[owner])[:, None]
-        unit = (width / (2.0**counts - 1))[owner, None]
-        offsets = unit * (doubling * (1 + _NODES) - 1)
-        turns = np.where(backward[owner, None], width[owner, None] - offsets, offsets)
-        peak = self._log_density(densest)
-        heights = np.exp(
-            self._log_density(_rotate(first[:, owner, None], turns)) - peak[owner, None]
+        return counts, width / (2.0**counts - 1), width * rate < _THIN
+
+    def _integrate(
+        self, psi: Array, width: Array, function: Callable[[Array, Array], Array]
+    ) -> Array:
+        """Integrate a function of a wedge's index and of the turn from its denser edge."""
+        counts, first_width, is_thin = self._panels(psi, width)
+        total = None
+        for some, (nodes, weights) in zip((is_thin, ~is_thin), _RULES, strict=True):
+            for panel in range(counts[some].max(initial=1)):
+                wedge = np.flatnonzero(some & (counts > panel))
+                span = first_width[wedge] * 2.0**panel
+                turn = span * (1 - 0.5**panel + nodes[:, None])
+                part = span * (weights @ function(wedge, turn))
+                total = np.zeros((*part.shape[:-1], len(psi))) if total is None else total
+                total[..., wedge] += part
+        return np.asarray(total)
+
+    def _draw_turns(self, psi: Array, width: Array, rng: np.random.Generator) -> Array:
+        """Draw by rejection, under the steps that the density has at the start of each panel."""
+        counts, first_width, _ = self._panels(psi, width)
+        panels = np.arange(counts.max())[:, None]
+        spans = first_width * 2.0**panels
+        starts = spans - first_width
+        tops = self._height(psi, starts) * (panels < counts)
+        below = (tops * 2.0**panels).cumsum(axis=0)
+
+        def propose(wedge: Array) -> tuple[Array, Array]:
+            panel = (below[:, wedge] < rng.random(len(wedge)) * below[-1, wedge]).sum(axis=0)
+            turn = starts[panel, wedge] + rng.random(len(wedge)) * spans[panel, wedge]
+            return turn, self._height(psi[wedge], turn) / tops[panel, wedge]
+
+        return _by_rejection(propose, len(psi), rng)
+
+
+def _draw_lengths(s: Array, rng: np.random.Generator) -> Array:
+    """Draw r > 0 with a density ∝ r exp(-(r - s)²/2), under a normal law or else a gamma law."""
+    mode = (np.abs(s) + np.hypot(s, 2)) / 2
+    touch = 4 / (np.abs(s) + np.hypot(s, np.sqrt(8)))
+
+    def propose(i: Array) -> tuple[Array, Array]:
+        ahead = np.maximum(rng.normal(mode[i]), 0)
+        behind = rng.gamma(2, touch[i] / 2)
+        chances = ahead / mode[i] * np.exp(1 - ahead / mode[i])
+        return (
+            np.where(s[i] > 0, ahead, behind),
+            np.where(s[i] > 0, chances, np.exp(-((behind - touch[i]) ** 2) / 2)),
         )
-        return owner, turns, peak, heights * unit * doubling * _WEIGHTS
+
+    return _by_rejection(propose, len(s), rng)
 
 
-def _rotate(rays: Array, angles: Array) -> Array:
-    cos, sin = np.cos(angles), np.sin(angles)
-    return np.stack([cos * rays[0] - sin * rays[1], sin * rays[0] + cos * rays[1]])
+def _by_rejection(
+    propose: Callable[[Array], tuple[Array, Array]], n: int, rng: np.random.Generator
+) -> Array:
+    values, pending = np.empty(n), np.arange(n)
+    while len(pending):
+        values[pending], chances = propose(pending)
+        pending = pending[rng.random(len(pending)) > chances]
+    return values
 
 
-def _log_j(k: int, s: Array) -> Array:
-    """Return log Jₖ(s) for k up to 2. For s < 0 the factor exp(-s²/2) is kept apart."""
-    near = s.clip(-_FAR)
+def _scaled_j(k: int, s: Array) -> Array:
+    """Return Jₖ(s) for k = 1 or 2, without the factor exp(-s²/2) that it has for s < 0."""
+    near = np.maximum(s, -_FAR)
     behind = np.sqrt(np.pi / 2) * special.erfcx(np.abs(near) / np.sqrt(2))
-    bell = np.exp(-(near.clip(0) ** 2) / 2)
+    bell = np.exp(-(np.maximum(near, 0) ** 2) / 2)
     j0 = np.where(s < 0, behind, np.sqrt(2 * np.pi) - bell * behind)
     j1 = bell + near * j0
-    values = (j0, j1, j0 + near * j1)[k]
-    far = -s[s < -_FAR]
-    terms = np.arange(10)
-    series = special.factorial(k + 2 * terms) / special.factorial(terms) * (-0.5) ** terms
-    values[s < -_FAR] = np.polyval(series[::-1], far**-2) / far ** (k + 1)
-    return np.log(values) - s.clip(max=0) ** 2 / 2
+    values = j1 if k == 1 else j0 + near * j1
+    if (is_far := s < -_FAR).any():
+        terms, inverse = np.arange(20), -1 / s[is_far]
+        series = special.factorial(k + 2 * terms) / special.factorial(terms) * (-0.5) ** terms
+        values[is_far] = np.polyval(series[::-1], inverse**2) * inverse ** (k + 1)
+    return values
