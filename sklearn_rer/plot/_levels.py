@@ -1,0 +1,194 @@
+"""The mass at each risk level, under the reference and both posteriors."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._estimators.checks import is_auto, is_count
+from .._estimators.fitted import final_classifier
+from .._support.typing import Array
+from ..measures import RiskProfile, check_lam
+
+_STYLES = {
+    "reference": {"label": "Reference Q", "color": "0.4"},
+    "gibbs": {"label": "Type-I (Gibbs)", "color": "C0"},
+    "reverse_kl": {"label": "Type-II (reverse KL)", "color": "C1"},
+}
+_MAX_LEVELS = 200
+_AUTO_BINS = 40
+_TAIL = 1e-3  # of Q, which the bins leave out: an unbounded risk would squeeze all else into one
+
+
+class RiskLevelsDisplay:
+    """The mass at each risk level, under the reference and both posteriors.
+
+    Parameters
+    ----------
+    risks : array-like of shape (n_levels,)
+        The levels, or the centres of their bins.
+    log_mass : dict of str to array-like of shape (n_levels,)
+        The natural logarithms of the masses, under the keys "reference", "gibbs" and "reverse_kl".
+        The legend marks a missing one as not covered.
+    bin_width : float, default=None
+        The width of the bins, if the levels were binned.
+
+    Attributes
+    ----------
+    lines_ : dict of str to matplotlib Line2D
+        The curve of each measure.
+    ax_ : matplotlib Axes
+        The axes that hold them.
+    figure_ : matplotlib Figure
+        Their figure.
+
+    Examples
+    --------
+    >>> import matplotlib.pyplot as plt
+    >>> from sklearn_rer import RiskProfile
+    >>> from sklearn_rer.plot import RiskLevelsDisplay
+    >>> display = RiskLevelsDisplay.from_profile(RiskProfile([0.1, 0.2, 0.2, 0.5]), lam=0.1)
+    >>> display.risks
+    array([0.1, 0.2, 0.5])
+    >>> plt.close(display.figure_)
+    """
+
+    def __init__(
+        self, risks: ArrayLike, log_mass: Mapping[str, ArrayLike], *, bin_width: float | None = None
+    ) -> None:
+        self.risks = np.asarray(risks, dtype=float)
+        self.log_mass = {name: np.asarray(logs, dtype=float) for name, logs in log_mass.items()}
+        self.bin_width = bin_width
+        shapes = {logs.shape for logs in self.log_mass.values()}
+        if not self.log_mass.keys() <= _STYLES.keys() or shapes != {(self.risks.size,)}:
+            raise ValueError(
+                f"log_mass must map one or more of {[*_STYLES]} to a value for each risk level."
+            )
+
+    @classmethod
+    def from_estimator(
+        cls, estimator: Any, *, bins: int | str | None = "auto", ax: Any = None, **plot_kw: Any
+    ) -> Self:
+        """Draw the training risk's law under a classifier's reference and both posteriors at its λ.
+
+        Parameters
+        ----------
+        estimator : GibbsClassifier, ReverseKLClassifier or Pipeline
+            A fitted classifier, or a Pipeline that ends in one. A Gibbs fit that was not solved
+            exactly does not cover Type-II.
+        bins : int, "auto" or None, default="auto"
+            As for :meth:`from_profile`.
+        ax : matplotlib Axes, default=None
+            Where to draw. By default a new figure.
+        **plot_kw : dict
+            Passed to :meth:`plot`.
+
+        Returns
+        -------
+        RiskLevelsDisplay
+            The display, drawn.
+        """
+        posterior = final_classifier(estimator)[1].posterior_
+        return cls.from_profile(posterior.profile, posterior.lam, bins=bins, ax=ax, **plot_kw)
+
+    @classmethod
+    def from_profile(
+        cls,
+        profile: RiskProfile,
+        lam: float,
+        *,
+        bins: int | str | None = "auto",
+        ax: Any = None,
+        **plot_kw: Any,
+    ) -> Self:
+        """Draw a profile and those of its posteriors that its models cover.
+
+        Parameters
+        ----------
+        profile : RiskProfile
+            The risks and their masses under Q.
+        lam : float
+            The regularization factor λ of both posteriors.
+        bins : int, "auto" or None, default="auto"
+            None shows each distinct risk. A number of equal bins spans the risks up to Q's 99.9%
+            quantile, and the mass above that is not shown. "auto" is None for up to 200 distinct
+            risks, and otherwise 40.
+        ax : matplotlib Axes, default=None
+            Where to draw. By default a new figure.
+        **plot_kw : dict
+            Passed to :meth:`plot`.
+
+        Returns
+        -------
+        RiskLevelsDisplay
+            The display, drawn.
+        """
+        if not isinstance(profile, RiskProfile):
+            raise ValueError(f"profile must be a RiskProfile, got {type(profile).__name__}.")
+        if not (bins is None or is_auto(bins) or is_count(bins, 1)):
+            raise ValueError(f'bins must be a positive integer, "auto" or None, got {bins!r}.')
+        risks, mass, log_reference = profile.levels()
+        log_mass = {"reference": log_reference}
+        if check_lam(lam) >= profile.min_lam * (1 - 1e-9):
+            log_mass["gibbs"] = profile.gibbs(lam).levels().log_mass
+        if profile.reaches_min_risk:
+            log_mass["reverse_kl"] = profile.reverse_kl(lam).levels().log_mass
+        if is_auto(bins):
+            bins = _AUTO_BINS if len(risks) > _MAX_LEVELS else None
+        if not isinstance(bins, int | np.integer):
+            return cls(risks, log_mass).plot(ax, **plot_kw)
+
+        top = risks[mass.cumsum().searchsorted(1 - _TAIL)]
+        edges = np.histogram_bin_edges([profile.min_risk, top], bins)
+        binned = {name: _bin(risks, logs, edges) for name, logs in log_mass.items()}
+        display = cls((edges[:-1] + edges[1:]) / 2, binned, bin_width=edges[1] - edges[0])
+        return display.plot(ax, **plot_kw)
+
+    def plot(self, ax: Any = None, *, log: bool = True, **line_kw: Any) -> Self:
+        """Draw a curve for each measure.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw. By default a new figure.
+        log : bool, default=True
+            Whether to show log₁₀ of the mass, which serves masses too small for a float. The axis
+            ends a little below the first measure's least mass.
+        **line_kw : dict
+            Passed to ``Axes.plot``.
+
+        Returns
+        -------
+        RiskLevelsDisplay
+            This display.
+        """
+        import matplotlib.pyplot as plt
+
+        if ax is None:
+            ax = plt.subplots(layout="constrained")[1]
+        shape = {"marker": ".", "drawstyle": "steps-mid" if self.bin_width else "default"}
+        self.lines_ = {}
+        for name, style in _STYLES.items():
+            if name in self.log_mass:
+                logs = self.log_mass[name]
+                heights = logs / np.log(10) if log else np.exp(logs)
+                (self.lines_[name],) = ax.plot(self.risks, heights, **shape | style | line_kw)
+            else:
+                ax.plot([], [], " ", label=f"{style['label']}: not covered")
+        if log:
+            first = next(iter(self.lines_.values())).get_ydata()
+            bottom = 1.1 * first[first > -np.inf].min(initial=0) - 2
+            ax.set_ylim(bottom, -0.03 * bottom)
+        where = f"in a bin of width {self.bin_width:.3g}" if self.bin_width else "at the level"
+        ax.set(xlabel="Risk", ylabel=f"{'log₁₀ of the mass' if log else 'Mass'} {where}")
+        ax.legend()
+        self.ax_, self.figure_ = ax, ax.figure
+        return self
+
+
+def _bin(risks: Array, log_mass: Array, edges: Array) -> Array:
+    shown = (edges[0] <= risks) & (risks <= edges[-1])
+    binned = np.full(len(edges) - 1, -np.inf)
+    np.logaddexp.at(binned, edges[1:-1].searchsorted(risks[shown], "right"), log_mass[shown])
+    return binned

@@ -1,0 +1,160 @@
+"""Predictive multiplicity, against enumeration and rejection sampling from the reference."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from sklearn_rer import GibbsClassifier, ReverseKLClassifier
+from sklearn_rer.model_selection import GibbsClassifierCV
+from sklearn_rer.rashomon import predictive_multiplicity
+from sklearn_rer.reference import Finite, Gaussian, Uniform
+
+BOTH = pytest.mark.parametrize("Classifier", [GibbsClassifier, ReverseKLClassifier])
+
+
+def problem(n_features, n_rows=50):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_rows, n_features))
+    return X, X[:, 0] + 0.5 * rng.normal(size=n_rows) > 0
+
+
+def scores(models, X):
+    return models[:, :-1] @ X.T + models[:, -1:]
+
+
+def error_rate(models, X, y):
+    return ((scores(models, X) > 0) != y).mean(axis=1)
+
+
+def log_loss(models, X, y):
+    return np.logaddexp(0, -scores(models, X) * (2 * y - 1)).mean(axis=1)
+
+
+def check_against_rejection(classifier, X, y, delta, risk=error_rate):
+    proposals = np.random.default_rng(1).normal(size=(100_000, X.shape[1] + 1))
+    members = proposals[risk(proposals, X, y) <= delta]
+    result = predictive_multiplicity(classifier, X, delta, n_draws=2000, random_state=0)
+    assert_array_equal(result.predictions, classifier.predict(X))
+    expected = ((scores(members, X) > 0) != result.predictions).mean(axis=0)
+    noise = np.sqrt(1 / len(members) + 1 / result.n_effective)
+    assert_allclose(result.disagreement, expected, atol=4 * 0.5 * noise)
+    assert result.log_mass == pytest.approx(np.log(len(members) / len(proposals)), abs=4 * noise)
+    assert risk(result.models, X, y).max() <= delta
+    drawn = ((scores(result.models, X) > 0) != result.predictions).mean(axis=0)
+    assert_allclose(drawn, result.disagreement, atol=4 * 0.5 / np.sqrt(2000))
+    return result
+
+
+@BOTH
+def test_the_exact_solver(Classifier):
+    X, y = problem(1)
+    result = check_against_rejection(Classifier(reference=Gaussian()).fit(X, y), X, y, 0.2)
+    assert result.is_exact
+    assert len(np.unique(result.models, axis=0)) == 2000
+    assert repr(result).count("(exact)") == 3
+
+
+@BOTH
+@pytest.mark.parametrize("delta", [0.14, 0.2, 0.3, 1])
+def test_a_thinned_sample(Classifier, delta):
+    X, y = problem(2)
+    classifier = Classifier(reference=Gaussian(), random_state=0).fit(X, y)
+    result = check_against_rejection(classifier, X, y, delta)
+    assert (result.method, result.is_exact) == ("sampling", False)
+    assert repr(result).count("(estimated by sampling)") == 3
+
+
+@BOTH
+@pytest.mark.parametrize("solver", ["quadrature", "sampling"])
+def test_a_continuous_loss_still_counts_votes(Classifier, solver):
+    X, y = problem(1)
+    classifier = Classifier(reference=Gaussian(), loss="log_loss", solver=solver, random_state=0)
+    assert check_against_rejection(classifier.fit(X, y), X, y, 0.5, log_loss).method == solver
+
+
+def test_no_draw_leaves_the_set_at_any_level():
+    # A stored model stands for others of nearly its risk, on both sides of the level.
+    X, y = problem(2)
+    classifier = GibbsClassifier(loss="log_loss", reference=Gaussian(), n_models=60, random_state=0)
+    classifier.fit(X, y)
+    for delta in np.linspace(0.45, 0.7, 25):
+        result = predictive_multiplicity(classifier, X, delta, n_draws=1000, random_state=0)
+        assert log_loss(result.models, X, y).max() <= delta
+
+
+@BOTH
+def test_a_finite_multiclass_reference_with_ties(Classifier):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(-2, 3, (12, 2)), np.array(["a", "b", "c"] * 4)
+    models, mass = rng.integers(-1, 2, (60, 3, 3)), rng.integers(0, 4, 60)
+    values = models @ np.c_[X, np.ones(12)].T
+    winners = values == values.max(axis=1, keepdims=True)
+    votes = winners / winners.sum(axis=1, keepdims=True)
+    kept = mass * (1 - votes[:, np.arange(12) % 3, np.arange(12)].mean(axis=1) < 2 / 3 + 1e-9)
+    result = predictive_multiplicity(Classifier(reference=Finite(models, mass)).fit(X, y), X, 2 / 3)
+    agreement = votes[:, np.searchsorted(y[:3], result.predictions), np.arange(12)]
+    assert_allclose(result.disagreement, 1 - kept @ agreement / kept.sum())
+    assert result.log_mass == pytest.approx(np.log(kept.sum() / mass.sum()))
+    assert result.is_exact
+    assert result.models.shape == (100, 3, 3)
+
+
+def test_a_set_whose_mass_underflows():
+    classifier = GibbsClassifier(1e-6, reference=Gaussian([-50, 0]), fit_intercept=False)
+    result = predictive_multiplicity(classifier.fit([[1, 0], [-1, 0]], [1, 0]), [[0, 1], [1, 0]], 0)
+    assert_allclose(result.disagreement, [0.5, 0], atol=1e-12)
+    assert "e^-1254.8 (exact)" in repr(result)  # the normal tail at 50
+
+
+def test_pipelines_and_searches():
+    X, y = problem(1)
+    rows = StandardScaler().fit_transform(X)
+    plain = GibbsClassifier(0.1, reference=Uniform(-1, 2))
+    expected = predictive_multiplicity(plain.fit(rows, y), rows, 0.2).disagreement
+    X = 7 * X + 100
+    pipeline = make_pipeline(StandardScaler(copy=False), plain)
+    for estimator in (
+        pipeline,
+        make_pipeline(StandardScaler(), GibbsClassifierCV([0.1], reference=Uniform(-1, 2))),
+        GridSearchCV(pipeline, {"gibbsclassifier__lam": [0.1]}),
+    ):
+        given = X.copy()
+        result = predictive_multiplicity(estimator.fit(X.copy(), y), given, 0.2)
+        assert_allclose(result.disagreement, expected, atol=1e-12)
+        assert_array_equal(given, X)
+
+
+def test_levels_that_the_fit_does_not_cover_are_refused():
+    X, y = problem(8, 200)
+    shallow = GibbsClassifier(1.0, random_state=0).fit(X, y)
+    with pytest.raises(ValueError, match="that the fit found"):
+        predictive_multiplicity(shallow, X, 0.0)
+    with pytest.raises(ValueError, match="10 are needed"):
+        predictive_multiplicity(shallow, X, shallow.posterior_.min_risk)
+
+
+def test_a_minimiser_without_mass_is_no_rashomon_set():
+    X, y = problem(2)
+    classifier = ReverseKLClassifier(loss="log_loss", random_state=0).fit(X, y)
+    with pytest.raises(ValueError, match=r"worth 0\.0 draws"):
+        predictive_multiplicity(classifier, X, classifier.posterior_.min_risk)
+
+
+def test_bad_input():
+    X, y = problem(1)
+    classifier = GibbsClassifier().fit(X, y)
+    with pytest.raises(ValueError, match="No model has a training risk"):
+        predictive_multiplicity(classifier, X, 0.01)
+    with pytest.raises(ValueError, match="delta must be"):
+        predictive_multiplicity(classifier, X, np.nan)
+    with pytest.raises(ValueError, match="n_draws must be"):
+        predictive_multiplicity(classifier, X, 0.5, n_draws=0)
+    with pytest.raises(NotFittedError):
+        predictive_multiplicity(GibbsClassifier(), X, 0.5)
+    with pytest.raises(TypeError, match="got LogisticRegression"):
+        predictive_multiplicity(LogisticRegression().fit(X, y), X, 0.5)
