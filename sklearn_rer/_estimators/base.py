@@ -20,7 +20,8 @@ from .._models.losses import Loss, ZeroOne, resolve_loss
 from .._models.rows import merge_rows
 from .._models.units import Units
 from .._solvers.cloud import Cloud, ModelProfile
-from .._solvers.solve import Goal, solve
+from .._solvers.problem import Goal
+from .._solvers.solve import solve
 from .._solvers.thinning import thin_for
 from .._support.atomic import all_or_nothing
 from .._support.typing import Array, Seed

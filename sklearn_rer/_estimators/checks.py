@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_array, check_random_state, compute_class_weight
 
-from .._solvers.solve import Settings
+from .._solvers.problem import Settings
 from .._support.typing import Array, Seed
 
 MAX_COEFFICIENTS = 25_000

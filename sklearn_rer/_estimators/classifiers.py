@@ -2,7 +2,7 @@
 
 import math
 
-from .._solvers.solve import Goal
+from .._solvers.problem import Goal
 from ..measures import GibbsPosterior, ReverseKLPosterior, RiskProfile
 from .base import RERClassifier
 

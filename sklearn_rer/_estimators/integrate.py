@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
 from .._solvers.cloud import Cloud
-from .._solvers.solve import Goal, solve
+from .._solvers.problem import Goal
+from .._solvers.solve import solve
 from .._support.typing import Array, Seed
 from ..measures import check_lam
 from ..reference import _resolve

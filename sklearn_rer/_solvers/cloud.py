@@ -101,6 +101,19 @@ class Cloud(ModelProfile):
         self._check_covers(check_lam(lam))
         return float(np.interp(1 / lam, *self.errors))
 
+    def with_minimisers(self, models: Array, risks: Array) -> "Cloud":
+        """Add those of an optimiser's models that beat all others, as points of no mass."""
+        wins = risks < self.min_risk - 1e-13 * abs(self.min_risk)
+        return self.replace(
+            models=np.concatenate([self.models, models[wins]]),
+            risks=np.r_[self.risks, risks[wins]],
+            log_mass=np.r_[self.log_mass, np.full(wins.sum(), -np.inf)],
+            in_support=np.r_[self.in_support, wins[wins]],
+        )
+
+    def replace(self, **changes: Array) -> "Cloud":
+        return Cloud(**(self.__getstate__() | changes))
+
     def probabilities(self, weights: Array, design: Array, loss: Loss) -> Array:
         weights = self._kept_weights(weights)
         matters = (weights > _NEGLIGIBLE_WEIGHT).any(axis=0)

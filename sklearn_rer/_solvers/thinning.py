@@ -45,13 +45,4 @@ def _thin(cloud: Cloud, importance: Array, n_kept: int, rng: np.random.Generator
     picks = np.searchsorted(totals, rng.uniform(totals[starts], totals[stops]), "right") - 1
     delegates = np.empty(len(order), np.int32)
     delegates[order] = order[picks.clip(starts, stops - 1)][stratum_of]
-    return Cloud(
-        cloud.models[np.unique(delegates)],
-        cloud.risks,
-        cloud.log_mass,
-        in_support=cloud.in_support,
-        delegates=delegates,
-        errors=cloud.errors,
-        min_lam=cloud.min_lam,
-        reaches_min_risk=cloud.reaches_min_risk,
-    )
+    return cloud.replace(models=cloud.models[np.unique(delegates)], delegates=delegates)

@@ -24,7 +24,10 @@ _MIN_OVERLAP = 6  # effective draws; a bridge that rests on fewer cannot judge i
 
 @dataclass
 class Measurement:
-    """An estimate of log Z at stage `to`, less that at stage `to - 1` unless it is an anchor."""
+    """An estimate of log Z at stage `to`, less that at stage `to - 1` unless it is an anchor.
+
+    Here Z counts each stage's risks from their least: a huge β would drown the rest in rounding.
+    """
 
     to: int
     is_anchor: bool
@@ -41,16 +44,20 @@ class Measurement:
 def anchor(
     index: int, stage: Stage, moves: Moves, n_draws: int, rng: np.random.Generator
 ) -> list[Measurement]:
-    """Bridge each half of the chains to a normal fit of the other half, where they overlap."""
+    """Bridge each third of the chains to a normal fit of the next third, where they overlap.
+
+    A fit to the same chains would bias the bridge, and two halves that fit each other err together.
+    """
     points, risks = stage.chains
+    least = risks.min()
     n_chains, n_records, *shape = points.shape
     size = int(np.prod(shape))
     if size**2 > 4 * stage.effective_size or stage.worth < MIXED:
         return []
-    # Siblings are neighbours, so that few families straddle the halves.
-    halves = [slice(n_chains // 2), slice(n_chains // 2, None)]
+    # Siblings are neighbours, so that few families straddle two thirds.
+    thirds = np.array_split(np.arange(n_chains), 3)
     anchors = []
-    for fitted, tested in (halves, halves[::-1]):
+    for fitted, tested in pairwise([*thirds, thirds[0]]):
         sample = points[fitted].reshape(-1, size)
         mean, covariance = mean_and_covariance(sample, np.full(len(sample), 1 / len(sample)))
         if not covariance.diagonal().all():
@@ -58,20 +65,20 @@ def anchor(
         factor = np.linalg.cholesky(covariance + 1e-9 * np.diag(covariance.diagonal()))
         log_norm = np.log(factor.diagonal()).sum() + size / 2 * np.log(2 * np.pi)
 
-        white = rng.standard_normal((n_draws // 2, size))
+        white = rng.standard_normal((n_draws // 3, size))
         draws = (mean + white @ factor.T).reshape(-1, *shape)
         at_draws = moves.law.log_density(draws) + np.vecdot(white, white) / 2
         inside = at_draws > -np.inf
         if inside.sum() < _MIN_OVERLAP:
             continue
-        at_draws[inside] -= stage.beta * moves.risks(draws[inside])
+        at_draws[inside] -= stage.beta * (moves.risks(draws[inside]) - least)
 
         own = points[tested].reshape(-1, *shape)
         white = linalg.solve_triangular(factor, (own.reshape(-1, size) - mean).T, lower=True).T
         at_own = moves.law.log_density(own) + np.vecdot(white, white) / 2
-        at_own = at_own.reshape(-1, n_records) - stage.beta * risks[tested]
+        at_own = at_own.reshape(-1, n_records) - stage.beta * (risks[tested] - least)
 
-        sizes = len(draws), stage.effective_size / 2
+        sizes = len(draws), stage.worth * len(tested)
         value, draw_terms, own_terms, overlap = _bridge(at_draws[:, None], at_own, *sizes)
         terms = np.zeros(n_chains)
         terms[tested] = own_terms
@@ -82,8 +89,10 @@ def anchor(
     return anchors
 
 
-def log_partitions(stages: list[Stage], anchors: list[Measurement]) -> tuple[Array, Array]:
-    """Return log Z and its variance at each stage. The first is the reference: both are 0."""
+def log_partitions(
+    stages: list[Stage], anchors: list[Measurement], floor: float
+) -> tuple[Array, Array]:
+    """Return log Z at each stage, for risks counted from the floor, and its variance."""
     measurements = [_link(k, *pair) for k, pair in enumerate(pairwise(stages), start=1)] + anchors
     design = np.zeros((len(measurements), len(stages)))
     for row, measurement in zip(design, measurements, strict=True):
@@ -105,18 +114,22 @@ def log_partitions(stages: list[Stage], anchors: list[Measurement]) -> tuple[Arr
             ),
             np.zeros_like(before),
         )
-        own = np.vecdot(terms, terms)
+        own = np.vecdot(terms, terms) * len(stage.parents) / (len(stage.parents) - 1)
         variances += own + np.maximum(2 * np.vecdot(terms, before[:, stage.parents]), -own / 2)
         lags += own * len(stage.parents) / 2 * (stage.worth < MIXED)
         before = terms
-    return gains @ [m.value for m in measurements], variances + lags**2
+    shifts = [stage.beta * (stage.chains.risks.min() - floor) for stage in stages]
+    return gains @ [m.value for m in measurements] - shifts, variances + lags**2
 
 
 def _link(index: int, before: Stage, after: Stage) -> Measurement:
-    step = after.beta - before.beta
+    def log_ratio(risks: Array) -> Array:
+        a, b = (stage.beta * (risks - stage.chains.risks.min()) for stage in (before, after))
+        return a - b
+
     value, terms_before, terms_after, _ = _bridge(
-        -step * before.chains.risks,
-        -step * after.chains.risks,
+        log_ratio(before.chains.risks),
+        log_ratio(after.chains.risks),
         before.effective_size,
         after.effective_size,
     )

@@ -24,8 +24,12 @@ class Jumps(Moves):
     def __init__(
         self, risk: Callable[[Array], Array], law: Law, n_blocks: int, cost: float
     ) -> None:
-        self.law, self.n_blocks, self.cost, self._risk = law, n_blocks, cost, risk
+        self.law, self.n_blocks, self._cost, self._risk = law, n_blocks, cost, risk
         self._scales = np.array([1.0, 1 / np.sqrt(n_blocks * law.size)])
+
+    @property
+    def cost(self) -> float:
+        return self._cost
 
     def risks(self, points: Array) -> Array:
         return self._risk(self.law.to_models(points))

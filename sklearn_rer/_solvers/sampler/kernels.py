@@ -17,7 +17,8 @@ from ..._support.typing import Array
 
 COUNT, ZERO_ONE, HINGE, LOG_LOSS = range(4)  # COUNT: the 0-1 loss, two classes, equal weights
 
-_FAST = {"fastmath": {"reassoc", "contract", "arcp", "nsz", "nnan"}}
+# Nothing here allocates. Counting references to the arrays would slow a small fit by half.
+_FAST = {"fastmath": {"reassoc", "contract", "arcp", "nsz", "nnan"}, "_nrt": False}
 _LOWEST = np.float32(-1e37)
 _ZERO, _ONE, _TWO = np.float32(0), np.float32(1), np.float32(2)
 _EXP = tuple(np.float32((-1 / 16) ** k / math.factorial(k)) for k in range(9, -1, -1))
@@ -131,19 +132,26 @@ def _isolate(loss: int, scores: Array, rows: tuple, block: int, scratch: Array) 
 
 
 @kernel(**_FAST)
-def _mean_loss(loss: int, scores: Array, rows: tuple, scratch: Array) -> float:
+def _summed_loss(loss: int, rows: tuple, scratch: Array) -> float:
+    """Return the weighted loss of the scores, which follow two spare rows in `scratch`."""
     _, labels, weights, exact_weights = rows
-    margins = scores[0]
-    if len(scores) > 1:
+    margins = scratch[2]
+    if len(scratch) > 3:
         margins = scratch[0]
-        _rivals(loss, scores, labels, np.int64(-1), margins, scratch[1])
+        _rivals(loss, scratch[2:], labels, np.int64(-1), margins, scratch[1])
         _add(margins, -_ONE, scratch[1])
     if loss != ZERO_ONE:
-        return _total_loss(loss, margins, margins, _ZERO, weights) / len(margins)
+        return _total_loss(loss, margins, margins, _ZERO, weights)
     total = 0.0
     for i in range(len(margins)):
         total += exact_weights[i] * (margins[i] < 0)
-    return total / len(margins)
+    return total
+
+
+@kernel(**_FAST)
+def _loss_at(loss: int, rows: tuple, coordinates: Array, scratch: Array) -> float:
+    _rescore(coordinates, rows[0], scratch[2:])
+    return _summed_loss(loss, rows, scratch)
 
 
 @kernel(**_FAST)
@@ -205,66 +213,111 @@ def _free_moves(loss: int, prior: tuple, chain: Array, scores: Array, state: Arr
 
 
 @kernel(**_FAST)
-def sweep(
+def _sweep(
     loss: int,
     rows: tuple,
     prior: tuple,
     beta: float,
     steps: Array,
-    chains: tuple,
-    sweeps: tuple[int, int, int],
+    own: tuple,
+    backward: bool,
     scratch: Array,
 ) -> None:
-    """Propose a step along every axis of every block, for each chain and each sweep.
-
-    rows : (images, labels, weights of mean 1, the same in float64)
-    prior : (is it a box, its centre, the axes if it is a box that they are not aligned with)
-    chains : (coordinates, random states, counts of accepted steps, records, their risks). Each has
-        the chain first. Under a turned box a chain holds its point in the box's frame as well.
-    sweeps : (first, stop, thin). Every `thin`-th sweep is recorded.
-    """
+    """Propose a step along every axis of every block, for one chain."""
     images, _, weights, _ = rows
-    positions, states, accepted, records, risks = chains
-    first, stop, thin = sweeps
+    chain, state, accepted = own
     n_blocks, size = steps.shape
-    scores = scratch[2:]
     signed = scratch[1] if n_blocks > 1 else weights
-    risk_loss = ZERO_ONE if loss == COUNT else loss
-    for c in range(len(positions)):
-        chain, state = positions[c], states[c]
-        for s in range(first, stop):
-            if (s - first) % _RESCORE_EVERY == 0:
-                _rescore(chain[0], images, scores)
-            for block in range(n_blocks):
-                gaps, point = scores[block], chain[-1, block]
-                if n_blocks > 1:
-                    _isolate(loss, scores, rows, block, scratch)
-                total = _total_loss(loss, gaps, gaps, _ZERO, signed)
-                for j in range(size):
-                    spot = 2 * _uniform(state) - 1
-                    step = steps[block, j] * math.copysign(0.3 + 2 * spot * spot, spot)
-                    cost = _prior_cost(prior, point, j, step)
-                    if cost == math.inf:
-                        continue
-                    proposed = _total_loss(loss, gaps, images[j], np.float32(step), signed)
-                    if _accepts(cost + beta * (proposed - total), state):
-                        total = proposed
-                        accepted[c, block, j] += 1
-                        _add(gaps, np.float32(step), images[j])
-                        _take_step(prior[2], chain, block, j, step)
-                if n_blocks > 1:
-                    _add(gaps, _ONE, scratch[0])
-            _free_moves(loss, prior, chain, scores, state)
-            if (s + 1) % thin == 0:
-                risks[c, s // thin] = _mean_loss(risk_loss, scores, rows, scratch)
-                for block in range(n_blocks):
-                    for j in range(size):
-                        records[c, s // thin, block, j] = chain[0, block, j]
+    for block in range(n_blocks):
+        gaps, point = scratch[2 + block], chain[-1, block]
+        if n_blocks > 1:
+            _isolate(loss, scratch[2:], rows, block, scratch)
+        total = _total_loss(loss, gaps, gaps, _ZERO, signed)
+        for turn in range(size):
+            j, spot = size - 1 - turn if backward else turn, 2 * _uniform(state) - 1
+            step = steps[block, j] * math.copysign(0.3 + 2 * spot * spot, spot)
+            cost = _prior_cost(prior, point, j, step)
+            if cost == math.inf:
+                continue
+            proposed = _total_loss(loss, gaps, images[j], np.float32(step), signed)
+            if _accepts(cost + beta * (proposed - total), state):
+                total = proposed
+                accepted[block, j] += 1
+                _add(gaps, np.float32(step), images[j])
+                _take_step(prior[2], chain, block, j, step)
+        if n_blocks > 1:
+            _add(gaps, _ONE, scratch[0])
 
 
 @kernel(**_FAST)
-def mean_losses(loss: int, rows: tuple, coordinates: Array, scratch: Array, out: Array) -> None:
-    """Write each model's risk to `out`. `scratch` has two rows more than there are blocks."""
+def _copy(source: Array, target: Array) -> None:
+    for block in range(len(source)):
+        for j in range(source.shape[1]):
+            target[block, j] = source[block, j]
+
+
+@kernel(**_FAST)
+def advance(
+    loss: int,
+    near: tuple,
+    every: tuple,
+    prior: tuple,
+    beta: float,
+    steps: Array,
+    chains: tuple,
+    sweeps: tuple[int, int, int],
+    scratches: tuple[Array, Array, Array],
+) -> None:
+    """Run some sweeps of each chain. `beta` multiplies the summed loss.
+
+    Sweeps see only the `near` rows, which the population's models disagree on. Before each record
+    a Metropolis test on `every` row keeps or undoes them, so no row is ever assumed. That test
+    needs reversible sweeps, which is why their order is drawn.
+
+    near, every : (images, labels, weights in float32, weights in float64)
+    prior : (is it a box, its centre, the axes if it is a box that they are not aligned with)
+    chains : (coordinates, random states, counts of accepted steps, records, their summed losses).
+        Under a turned box a chain holds its point in the box's frame as well.
+    sweeps : (first, stop, thin). Every `thin`-th sweep is recorded.
+    scratches : (for the near rows, for every row, for one chain)
+    """
+    positions, states, accepted, records, totals = chains
+    first, stop, thin = sweeps
+    scratch, wide, saved = scratches
+    is_screened = len(near[1]) < len(every[1])
+    for c in range(len(positions)):
+        chain, state = positions[c], states[c]
+        far = 0.0
+        if is_screened:
+            far = _loss_at(loss, every, chain[0], wide) - _loss_at(loss, near, chain[0], scratch)
+        age, backward = _RESCORE_EVERY, False
+        for s in range(first, stop):
+            if age == _RESCORE_EVERY:
+                _rescore(chain[0], near[0], scratch[2:])
+                age = 0
+            if s == first or s % thin == 0 or not is_screened:
+                _free_moves(loss, prior, chain, scratch[2:], state)
+                backward = is_screened and _uniform(state) < 0.5
+                for frame in range(len(chain) * is_screened):
+                    _copy(chain[frame], saved[frame])
+            _sweep(loss, near, prior, beta, steps, (chain, state, accepted[c]), backward, scratch)
+            age += 1
+            if (s + 1) % thin and s + 1 < stop:
+                continue
+            if is_screened:
+                whole = _loss_at(loss, every, chain[0], wide)
+                new_far = whole - _loss_at(loss, near, chain[0], scratch)
+                if _accepts(beta * (new_far - far), state):
+                    far = new_far
+                else:
+                    for frame in range(len(chain)):
+                        _copy(saved[frame], chain[frame])
+                    _rescore(chain[0], near[0], scratch[2:])
+            totals[c, s // thin] = far + _summed_loss(loss, near, scratch)
+            _copy(chain[0], records[c, s // thin])
+
+
+@kernel(**_FAST)
+def summed_losses(loss: int, rows: tuple, coordinates: Array, scratch: Array, out: Array) -> None:
     for m in range(len(out)):
-        _rescore(coordinates[m], rows[0], scratch[2:])
-        out[m] = _mean_loss(loss, scratch[2:], rows, scratch)
+        out[m] = _loss_at(loss, rows, coordinates[m], scratch)

@@ -23,10 +23,13 @@ class Moves(ABC):
 
     law: Law
     n_blocks: int
-    #: The work of one step of one chain, in units of one row's visit by the fastest kernel.
-    cost: float
     #: How many chains make good use of a step.
     max_chains: int
+
+    @property
+    @abstractmethod
+    def cost(self) -> float:
+        """The work of one step of one chain, in visits of a row by the fastest kernel."""
 
     @abstractmethod
     def risks(self, points: Array) -> Array: ...
@@ -34,6 +37,9 @@ class Moves(ABC):
     @abstractmethod
     def adapt(self, points: Array, weights: Array) -> None:
         """Shape the proposals after a weighted sample of the next target."""
+
+    def focus(self, points: Array) -> None:  # noqa: B027
+        """Prepare, if that saves work, for chains that stay among these points. `adapt` undoes it."""
 
     @abstractmethod
     def run(

@@ -1,130 +1,123 @@
 """Adaptive tempering from the reference down to a Gibbs posterior, or to the lowest risk.
 
 Stage k samples Q·exp(-βₖ·risk), with β = 1/λ. The next β is as large as the stage's sample can
-still represent; its chains start from records of this stage, drawn by their new weights. Every
-record is kept (the scheme is *waste-free*), and all stages are reweighted as one mixture into a
-sample of Q itself, dense at low risks. That sample serves every λ down to the last.
+still represent, and its chains start from records of this stage, drawn by their new weights. Every
+record is kept: the scheme is *waste-free*.
 """
 
 import math
 import sys
-from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from ..._support.typing import Array
+from ..problem import Goal, Settings
 from .effort import Effort
-from .evidence import Measurement, anchor, log_partitions
+from .evidence import Measurement, anchor
 from .moves import Chains, Moves
 from .stage import MIXED, Stage, run_until_worth
 
 _KEPT_SHARE = 0.35  # of the effective sample size, from one β to the next
 _GROWTH = (1.12, 4.0)  # the least and the largest factor by which β grows
+_USUAL_GROWTH = 1.25
 _CONDENSED = 1e-6  # of the risk's spread under Q
-_NEGLIGIBLE = 10.0  # nats below Q: Type-II puts no mass there but on the minimisers
+_FROZEN = 1.5  # draws a chain
+_NEGLIGIBLE = 10.0  # nats from Q: further down, Type-II has mass on the minimisers alone
 
 
-@dataclass(frozen=True)
-class Goal:
-    """What the models must cover."""
+class Ladder:
+    """The stages of one run.
 
-    #: The least λ for Type-I: 0 for all of them, infinity for none.
-    min_lam: float
-    #: Whether to search for the lowest risk, as Type-II needs.
-    lowest_risk: bool
-
-
-class Sample(NamedTuple):
-    points: Array
-    risks: Array
-    log_mass: Array
-    errors: Array  # β at each stage, and the standard error of log Z there
-    min_lam: float
-    has_mixed: bool
-    last: Chains
-
-
-def temper(
-    moves: Moves,
-    goal: Goal,
-    effort: Effort,
-    rng: np.random.Generator,
-    *,
-    beta_scale: float,
-    stops_early: bool = False,
-    verbose: bool = False,
-) -> Sample:
-    """Run the stages.
-
-    `beta_scale` is a guess of the last β, by which a search for the lowest risk paces its effort.
-    With `stops_early` that search ends where Type-II has no mass left, for an optimiser to finish.
+    `pace` is a guess of the largest β at which the law still changes, by which the effort is
+    shared out. With `stops_early`, a search for the lowest risk ends where Type-II has no mass
+    left, for an optimiser to finish.
     """
-    stages = [_first_stage(moves, effort, rng)]
-    anchors: list[Measurement] = []
-    target = math.inf if goal.lowest_risk else 1 / goal.min_lam
-    first_spread = _spread(stages[0])
-    steps_left, distance, has_mixed, is_last = effort.n_steps, 0.0, True, False
-    steps_per_draw = 3.0
-    while not is_last:
-        before = stages[-1]
-        risks = before.chains.risks.ravel()
-        beta = min(_next_beta(before), target)
-        if _spread(before) <= _CONDENSED * first_spread * goal.lowest_risk and before.beta:
-            beta, is_last = (beta if goal.lowest_risk else target), True
-        is_last |= beta == target or (stops_early and distance > _NEGLIGIBLE)
-        matters = beta * goal.min_lam <= 1 + 1e-9 or distance < _NEGLIGIBLE
 
+    def __init__(
+        self, moves: Moves, goal: Goal, settings: Settings, *, pace: float, stops_early: bool
+    ) -> None:
+        self.moves, self.goal, self.rng = moves, goal, settings.rng
+        self.effort = Effort.plan(settings.n_models, moves.cost, moves.max_chains)
+        self.stages = [self._draw_from_reference()]
+        self.anchors: list[Measurement] = []
+        self._verbose, self._stops_early = settings.verbose, stops_early
+        self._target = math.inf if goal.lowest_risk else min(1 / goal.min_lam, 1e300)
+        self._pace = min(pace, self._target)
+        self._distance = 0.0  # D(P‖Q) at the last stage
+        self._worths = [math.inf]  # of the stages that must mix
+
+    @property
+    def has_mixed(self) -> bool:
+        return self._worths[-1] >= MIXED and min(self._worths) > _FROZEN
+
+    def descend(self) -> None:
+        is_last = False
+        while not is_last:
+            beta, is_last = self._next_beta()
+            self._add_stage(beta, is_last)
+
+    def _draw_from_reference(self) -> Stage:
+        effort, moves = self.effort, self.moves
+        n_records = int(np.clip(effort.steps_left(moves.cost) / 50, 4, 2 * effort.worth(True)))
+        points = moves.law.draw(effort.n_chains * n_records, moves.n_blocks, self.rng)
+        risks = moves.risks(points).reshape(effort.n_chains, n_records)
+        chains = Chains(points.reshape(*risks.shape, *points.shape[1:]), risks)
+        return Stage(0.0, chains, np.arange(effort.n_chains), n_records, n_records)
+
+    def _next_beta(self) -> tuple[float, bool]:
+        """Return the next β, and whether it is the last."""
+        stage = self.stages[-1]
+        beta = min(stage.beta + _safe_step(stage), self._target)
+        if not self.goal.lowest_risk:
+            has_one_level = stage.beta > 0 and not _spread(stage)
+            return (self._target, True) if has_one_level else (beta, beta == self._target)
+        has_condensed = stage.beta > 0 and _spread(stage) <= _CONDENSED * _spread(self.stages[0])
+        return beta, has_condensed or (self._stops_early and self._distance > _NEGLIGIBLE)
+
+    def _add_stage(self, beta: float, is_last: bool) -> None:
+        before, effort, moves = self.stages[-1], self.effort, self.moves
+        risks = before.chains.risks.ravel()
         weights = special.softmax((before.beta - beta) * (risks - risks.min()))
         moves.adapt(before.chains.flat_points, weights)
-        chosen = systematic_draw(weights, effort.n_chains, rng)
-        stages_left = max(math.log(min(target, beta_scale) / beta) / math.log(1.25), 4)
-        wanted = effort.worth(is_last and matters)
-        max_steps = steps_left * (0.5 if is_last else 1 / (stages_left + 6))
-        if not matters:
-            max_steps = min(max_steps, effort.search_steps)
+        moves.focus(before.chains.flat_points)
+        chosen = _systematic_draw(weights, effort.n_chains, self.rng)
+
+        must_mix = self.goal.min_lam < math.inf or self._distance < _NEGLIGIBLE
+        stages_left = max(math.log(self._pace / beta, _USUAL_GROWTH), 4)
+        max_steps = effort.steps_left(moves.cost) / (2 if is_last else stages_left + 6)
+        wanted = effort.worth(is_last and must_mix)
         chains, n_steps, worth = run_until_worth(
             moves,
             before.chains.flat_points[chosen],
             beta,
-            rng,
+            self.rng,
             wanted=wanted,
             n_records=max(round(2 * effort.worth(is_last)), 64 if is_last else 16),
-            first_steps=wanted * steps_per_draw,
-            max_steps=max_steps,
+            first_steps=wanted * max(before.n_steps / before.worth, 3),
+            max_steps=max_steps if must_mix else min(max_steps, effort.search_steps),
         )
         stage = Stage(beta, chains, chosen // before.chains.risks.shape[1], n_steps, worth)
-        stages.append(stage)
-        steps_left, steps_per_draw = max(steps_left - n_steps, 0), n_steps / worth
-        # D(P‖Q) grows by the mean β times the fall in risk.
-        distance += (beta + before.beta) / 2 * (risks.mean() - chains.risks.mean())
-        if matters:
-            if is_last:
-                n_draws = min(n_steps * effort.n_chains // 2, 20 * effort.n_models)
-                anchors += anchor(len(stages) - 1, stage, moves, n_draws, rng)
-            has_mixed &= worth >= MIXED
-        if verbose:
+        effort.spend(n_steps, moves.cost)
+        self._distance += (before.beta + beta) / 2 * (risks.mean() - chains.risks.mean())
+        if must_mix:
+            self._worths.append(worth)
+        if must_mix and is_last:
+            n_draws = min(n_steps * effort.n_chains // 2, 20 * effort.n_models)
+            self.anchors = anchor(len(self.stages), stage, moves, n_draws, self.rng)
+        if self._verbose:
             print(
-                f"stage {len(stages) - 1}: lam={1 / beta:.3g}, risk={chains.risks.mean():.5g}, "
+                f"stage {len(self.stages)}: lam={1 / beta:.3g}, risk={chains.risks.mean():.5g}, "
                 f"{effort.n_chains} chains of {n_steps} steps, each worth {worth:.1f} draws",
                 file=sys.stderr,
             )
-    return _mixture(stages, anchors, has_mixed)
+        self.stages.append(stage)
 
 
-def systematic_draw(weights: Array, n: int, rng: np.random.Generator) -> Array:
+def _systematic_draw(weights: Array, n: int, rng: np.random.Generator) -> Array:
     """Draw n indices in order, each as nearly in proportion to its weight as is possible."""
     totals = weights.cumsum()
     return np.searchsorted(totals[:-1], (rng.random() + np.arange(n)) / n * totals[-1], "right")
-
-
-def _first_stage(moves: Moves, effort: Effort, rng: np.random.Generator) -> Stage:
-    n_records = int(np.clip(effort.n_steps / 50, 4, 2 * effort.worth(is_last=True)))
-    points = moves.law.draw(effort.n_chains * n_records, moves.n_blocks, rng)
-    risks = moves.risks(points).reshape(effort.n_chains, n_records)
-    chains = Chains(points.reshape(*risks.shape, *points.shape[1:]), risks)
-    return Stage(0.0, chains, np.arange(effort.n_chains), n_records, n_records)
 
 
 def _spread(stage: Stage) -> float:
@@ -132,7 +125,8 @@ def _spread(stage: Stage) -> float:
     return float(np.median(excess) or excess.mean())
 
 
-def _next_beta(stage: Stage) -> float:
+def _safe_step(stage: Stage) -> float:
+    """Return the rise in β after which the reweighted sample keeps its share of effective size."""
     excess = stage.chains.risks.ravel() - stage.chains.risks.min()
     if stage.beta:
         least, most = ((growth - 1) * stage.beta for growth in _GROWTH)
@@ -144,35 +138,4 @@ def _next_beta(stage: Stage) -> float:
         weights = np.exp(-step * excess)
         is_safe = weights.sum() ** 2 >= _KEPT_SHARE * len(weights) * (weights @ weights)
         least, most = (step, most) if is_safe else (least, step)
-    return stage.beta + least
-
-
-def _mixture(stages: list[Stage], anchors: list[Measurement], has_mixed: bool) -> Sample:
-    """Give each record its mass under Q: its share of the mixture over the mixture's density."""
-    floor = min(stage.chains.risks.min() for stage in stages)
-    betas = np.array([stage.beta for stage in stages])
-    log_z, variances = log_partitions(stages, anchors)
-    risks = np.concatenate([stage.chains.risks.ravel() for stage in stages])
-    levels, level_of = np.unique(risks, return_inverse=True)
-    sizes = np.array([stage.effective_size for stage in stages])
-    counts = np.array([stage.chains.risks.size for stage in stages])
-    exponents = -betas[:, None] * levels - log_z[:, None]
-    log_density = special.logsumexp(exponents + np.log(sizes)[:, None], axis=0)
-    shares = np.repeat(sizes / counts, counts)
-    log_mass = np.log(shares) - log_density[level_of]
-
-    # The mixture smooths the ladder a little. What that changes counts as error too.
-    level_log_mass = np.log(np.bincount(level_of, shares)) - log_density
-    changes = special.logsumexp(exponents + level_log_mass, axis=1)
-    errors = np.sqrt(variances + (changes - changes[0]) ** 2)
-    last = stages[-1]
-    is_condensed = last.chains.risks.max() == floor
-    return Sample(
-        np.concatenate([stage.chains.flat_points for stage in stages]),
-        risks,
-        log_mass,
-        np.stack([betas, errors]),
-        0.0 if is_condensed else 1 / last.beta,
-        has_mixed,
-        last.chains,
-    )
+    return least

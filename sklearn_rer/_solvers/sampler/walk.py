@@ -1,6 +1,7 @@
 """Moves for linear classifiers under a built-in loss: Metropolis along one axis at a time."""
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,10 +21,18 @@ COMPILED_LOSSES: dict[type[Loss], tuple[int, float]] = {
 }
 _PROPOSAL_OVERHEAD = 400  # in rows
 _WORK_PER_TASK = 5e8  # about 50 ms, so that Ctrl-C is heard
-_ACCEPTANCE = 0.25
+_ACCEPTANCE = 0.2
 _MAX_POPULATION_AXES = 100  # above this, a population's covariance collapses without a sign
 _MAX_DATA_AXES = 1500
 _MAX_FEATURE = 1e15
+_DEVIATIONS = 4.0
+
+
+class _Rows(NamedTuple):
+    images: Array  # (size, n_rows)
+    labels: Array
+    weights: Array
+    exact_weights: Array
 
 
 class AxisWalk(Moves):
@@ -33,74 +42,84 @@ class AxisWalk(Moves):
 
     def __init__(self, risk: LinearRisk, law: LinearLaw, workers: Workers) -> None:
         self.law, self.n_blocks, self._workers = law, risk.n_blocks, workers
-        self._loss, row_cost = COMPILED_LOSSES[type(risk.loss)]
+        self._loss, self._row_cost = COMPILED_LOSSES[type(risk.loss)]
         self._columns = _single_precision_columns(risk, law)
         weights = risk.weights / risk.weights.mean()
-        self._rows = (risk.labels.astype(np.int32), weights.astype(np.float32), weights)
+        labels = risk.labels.astype(np.int32)
+        self._every = self._near = _Rows(self._columns, labels, weights.astype(np.float32), weights)
         self._tied_risk = 0.0
         if self._loss == kernels.ZERO_ONE:  # the kernel calls a tie right; only zero rows tie
             tied = np.mean(weights * ~self._columns.any(axis=0))
             self._tied_risk = tied * (1 - 1 / max(self.n_blocks, 2))
             if self.n_blocks == 1 and np.ptp(weights) == 0:
                 self._loss = kernels.COUNT
-        passes = self.n_blocks * (law.size + self.n_blocks)
-        self.cost = passes * (row_cost * len(weights) + _PROPOSAL_OVERHEAD)
 
         self._steps = np.full((self.n_blocks, law.size), min(2.0, law.reach / np.sqrt(law.size)))
         self._spreads = np.ones(law.size)
         self._axes: Array | None = None
-        self._images = self._columns
         if _MAX_POPULATION_AXES < law.size <= min(_MAX_DATA_AXES, len(weights)):
             self._turn_to(self._columns @ self._columns.T)
 
+    @property
+    def cost(self) -> float:
+        return max(self._sweep_cost(self._near), self._sweep_cost(self._every) / 16)
+
     def risks(self, points: Array) -> Array:
-        coordinates, risks = self._to_axes(points), np.empty(len(points))
+        coordinates, totals = self._to_axes(points), np.empty(len(points))
 
         def evaluate(some: slice) -> None:
-            loss = max(self._loss, kernels.ZERO_ONE)
-            rows = (self._images, *self._rows)
-            kernels.mean_losses(loss, rows, coordinates[some], self._scratch(), risks[some])
+            scratch = self._scratch(self._every)
+            kernels.summed_losses(self._loss, self._every, coordinates[some], scratch, totals[some])
 
-        self._workers.run(evaluate, self._split(len(points), self.cost))
-        return risks + self._tied_risk
+        self._workers.run(evaluate, self._split(len(points), self._sweep_cost(self._every)))
+        return self._to_risks(totals)
 
     def adapt(self, points: Array, weights: Array) -> None:
-        if self.law.size > _MAX_POPULATION_AXES:
-            return
-        if self.n_blocks > 1:  # what all classes share changes no score's rank
-            points = points - points.mean(axis=1, keepdims=True)
-        covariance = sum(mean_and_covariance(block, weights)[1] for block in points.swapaxes(0, 1))
-        variances = self._turn_to(covariance / self.n_blocks)
-        # A population that has lost a direction must be able to find it again.
-        self._spreads = np.maximum(np.sqrt(variances.clip(0)), self._spreads / 4)
+        if self.law.size <= _MAX_POPULATION_AXES:
+            # What all classes share changes no score's rank.
+            own = points - points.mean(axis=1, keepdims=True) if self.n_blocks > 1 else points
+            covariances = [mean_and_covariance(block, weights)[1] for block in own.swapaxes(0, 1)]
+            variances = self._turn_to(np.mean(covariances, axis=0))
+            # A population that has lost a direction must be able to find it again.
+            self._spreads = np.maximum(np.sqrt(variances.clip(0)), self._spreads / 4)
+        self._near = self._every
+
+    def focus(self, points: Array) -> None:
+        if self.n_blocks == 1 and self._loss <= kernels.ZERO_ONE:
+            self._near = self._contested_rows(points[:: -(-len(points) // 128), 0])
 
     def run(
         self, starts: Array, beta: float, n_records: int, thin: int, rng: np.random.Generator
     ) -> Chains:
         is_box = isinstance(self.law, Box)
         turned_box = self._axes if is_box and self._axes is not None else np.empty((0, 0))
-        centre = self.law.centre if is_box else self._to_axes(self.law.centre)
+        prior = (is_box, self.law.centre if is_box else self._to_axes(self.law.centre), turned_box)
         frames = [self._to_axes(starts), starts] if turned_box.size else [self._to_axes(starts)]
+        positions = np.stack(frames, axis=1)
+        states = rng.integers(2**64, size=(len(starts), 16), dtype=np.uint64)  # a cache line each
         accepted = np.zeros(starts.shape, np.int64)
         records = np.empty((len(starts), n_records, *starts.shape[1:]))
-        risks = np.empty((len(starts), n_records))
-        states = rng.integers(2**64, size=(len(starts), 16), dtype=np.uint64)  # a cache line each
-        chains = (np.stack(frames, axis=1), states, accepted, records, risks)
+        totals = np.empty((len(starts), n_records))
         steps = self._steps * self._spreads
 
         def advance(sweeps: tuple[int, int, int], some: slice) -> None:
-            kernels.sweep(
+            kernels.advance(
                 self._loss,
-                (self._images, *self._rows),
-                (is_box, centre, turned_box),
-                beta / self._images.shape[1],
+                self._near,
+                self._every,
+                prior,
+                beta / len(self._every.labels),
                 steps,
-                tuple(array[some] for array in chains),
+                tuple(array[some] for array in (positions, states, accepted, records, totals)),
                 sweeps,
-                self._scratch(),
+                (
+                    self._scratch(self._near),
+                    self._scratch(self._every),
+                    np.empty_like(positions[0]),
+                ),
             )
 
-        n_sweeps, at_once = n_records * thin, max(1, int(_WORK_PER_TASK / self.cost))
+        n_sweeps, at_once = n_records * thin, max(2, int(_WORK_PER_TASK / self.cost))
         for first in range(0, n_sweeps, at_once):
             stop = min(first + at_once, n_sweeps)
             tasks = self._split(len(starts), (stop - first) * self.cost)
@@ -108,7 +127,25 @@ class AxisWalk(Moves):
         self._tune(accepted.sum(axis=0), len(starts) * n_sweeps)
         if self._axes is not None:
             records = (records.reshape(-1, self.law.size) @ self._axes).reshape(records.shape)
-        return Chains(records, risks + self._tied_risk)
+        return Chains(records, self._to_risks(totals))
+
+    def _contested_rows(self, models: Array) -> _Rows:
+        """Return the rows whose mean margin is within a few deviations of zero, if they are few."""
+        directions = models / np.linalg.norm(models, axis=1, keepdims=True)
+        mean = directions.mean(axis=0)
+        factor = np.linalg.qr(directions - mean, mode="r") * _DEVIATIONS / np.sqrt(len(models))
+        margins = np.vstack([mean, factor]).astype(np.float32) @ self._columns
+        contested = margins[0] ** 2 <= np.einsum("ij,ij->j", margins[1:], margins[1:])
+        if contested.mean() > 0.5:
+            return self._every
+        return _Rows(*(array.compress(contested, axis=-1) for array in self._every))
+
+    def _sweep_cost(self, rows: _Rows) -> float:
+        passes = self.n_blocks * (self.law.size + self.n_blocks)
+        return passes * (self._row_cost * len(rows.labels) + _PROPOSAL_OVERHEAD)
+
+    def _to_risks(self, totals: Array) -> Array:
+        return totals / len(self._every.labels) + self._tied_risk
 
     def _tune(self, accepted: Array, proposed: int) -> None:
         rate = (accepted + 4 * _ACCEPTANCE) / (proposed + 4)
@@ -119,7 +156,8 @@ class AxisWalk(Moves):
         """Take the eigenvectors as axes, and return the eigenvalues."""
         values, vectors = np.linalg.eigh(matrix.astype(float))
         self._axes = np.ascontiguousarray(vectors.T)
-        self._images = self._axes.astype(np.float32) @ self._columns
+        images = self._axes.astype(np.float32) @ self._columns
+        self._every = self._near = self._every._replace(images=images)
         return values
 
     def _to_axes(self, points: Array) -> Array:
@@ -127,8 +165,8 @@ class AxisWalk(Moves):
             return np.ascontiguousarray(points)
         return (points.reshape(-1, self.law.size) @ self._axes.T).reshape(points.shape)
 
-    def _scratch(self) -> Array:
-        return np.empty((2 + self.n_blocks, self._images.shape[1]), np.float32)
+    def _scratch(self, rows: _Rows) -> Array:
+        return np.empty((2 + self.n_blocks, len(rows.labels)), np.float32)
 
     def _split(self, n: int, work_each: float) -> list[slice]:
         step = max(1, min(-(-n // self._workers.n_threads), int(_WORK_PER_TASK / work_each)))
