@@ -14,7 +14,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_rer.compression import diagnose
-from sklearn_rer.plot._compression import DiagnosisDisplay
+from sklearn_rer.plot import DiagnosisDisplay
 
 X, digit = load_digits(return_X_y=True)
 y = digit % 2

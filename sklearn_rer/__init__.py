@@ -1,15 +1,20 @@
 """Empirical risk minimization with relative entropy regularization, for scikit-learn."""
 
 from ._estimators import GibbsClassifier, ReverseKLClassifier, integrate
+from .certificate import certify
 from .image import HOGTransformer
 from .measures import RiskProfile
+from .model_selection import GibbsClassifierCV, ReverseKLClassifierCV
 
 __version__ = "0.1.0"
 
 __all__ = [
     "GibbsClassifier",
+    "GibbsClassifierCV",
     "HOGTransformer",
     "ReverseKLClassifier",
+    "ReverseKLClassifierCV",
     "RiskProfile",
+    "certify",
     "integrate",
 ]

@@ -124,7 +124,7 @@ class RERClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         if not counts.all():
             X, labels, counts = (array[counts > 0] for array in (X, labels, counts))
         X, labels, counts = merge_rows(_dense(X), labels, counts)
-        counts /= counts.max()
+        counts = np.ldexp(counts, -np.frexp(counts.max())[1])  # exact, so equal sums stay equal
         weights = checks.apply_class_weight(self.class_weight, self.classes_, labels, counts)
         if checks.is_auto(self.reference):
             self._units = Units.robust(X, counts, self.fit_intercept)

@@ -43,7 +43,9 @@ def check_settings(
     if not isinstance(verbose, Integral | np.bool_):
         raise ValueError(f"verbose must be an integer or a boolean, got {verbose!r}.")
     n_models = None if is_auto(n_models) else int(n_models)
-    return Settings(solver, n_models, n_jobs, generator(random_state), bool(verbose))
+    return Settings(
+        solver, n_models, n_jobs and int(n_jobs), generator(random_state), bool(verbose)
+    )
 
 
 def check_size(n_rows: int, size: int, n_blocks: int) -> None:

@@ -11,9 +11,10 @@ LAM_PARAMETER = """lam : float or "auto", default="auto"
         for the 0-1 loss and 1 / n for the others, where n is the larger of the sum of
         `sample_weight` and the number of rows of positive weight."""
 
-MODEL_PARAMETERS = """reference : "auto", Uniform, Gaussian, Finite or scipy.stats distribution, default="auto"
+MODEL_PARAMETERS = """reference : "auto", Uniform, Gaussian or Finite, default="auto"
         The law Q of the coefficients, in X's units with the intercept last. "auto" is the standard
-        normal law on robustly standardised features.
+        normal law on robustly standardised features. A scipy.stats distribution also serves, at
+        the speed of a callable loss.
     loss : {"zero_one", "log_loss", "hinge"} or callable, default="zero_one"
         A callable maps a vector of margins to finite, non-negative losses. The margin is the true
         class's score minus its best rival's; multiclass "log_loss" is the softmax loss.
@@ -24,8 +25,8 @@ MODEL_PARAMETERS = """reference : "auto", Uniform, Gaussian, Finite or scipy.sta
         for the 0-1 loss, adaptively for the others. "auto" takes it where it is exact.
     n_models : int or "auto", default="auto"
         The number of independent models that the sample should be worth. Time grows in proportion,
-        and Monte Carlo error falls with the square root. "auto" is at least 1000, except on
-        problems so large that it only settles the predictions.
+        and Monte Carlo error falls with the square root. "auto" is 1500, except that on a
+        very large problem it is content with settled predictions.
     class_weight : dict, "balanced" or None, default=None
         Factors on the rows' weights, by label."""
 

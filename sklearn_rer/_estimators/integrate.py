@@ -37,7 +37,8 @@ def integrate(
     Parameters
     ----------
     risk : callable
-        It maps models of shape (n, n_coefficients) to their n finite risks.
+        It maps models of shape (n, n_coefficients) to their n risks, which must be finite and
+        bounded below.
     reference : Uniform, Gaussian, Finite or scipy.stats distribution
         The law Q of the models. A univariate distribution applies to each coefficient.
     n_coefficients : int, default=None

@@ -5,6 +5,7 @@ models have shape (n, n_blocks, size), and the law applies to each block. A mult
 block for each class; any other model has one.
 """
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -96,7 +97,9 @@ class Marginals(Law):
 
     def to_models(self, points: Array) -> Array:
         tail = special.ndtr(-np.minimum(np.abs(points, dtype=float), self.reach))
-        return np.where(points < 0, self.from_below(tail), self.from_above(tail))
+        # scipy warns of lost digits in quantiles so far out that they carry no mass.
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            return np.where(points < 0, self.from_below(tail), self.from_above(tail))
 
 
 @dataclass

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._support.typing import Array
 
-_CLIP = 6.0  # in median deviations: four standard deviations of a normal column
+_CLIP = 3.5  # in upper quartiles of the deviations: four standard deviations of a normal column
 _CELLS_AT_A_TIME = 1 << 20
 _HUGE = 1e150  # products of two such numbers are still finite
 
@@ -56,28 +56,27 @@ def _centre_and_inverse_scale(X: Array, weights: Array, may_centre: bool) -> Arr
     mostly constant. A constant column gets an inverse scale of 0: it is ignored.
     """
     columns = np.array(X.T, dtype=float, order="C")
-    median = _median(columns, weights) if may_centre else np.zeros((len(columns), 1))
+    median = _quantile(columns, weights, 0.5) if may_centre else np.zeros((len(columns), 1))
     columns -= median
     columns[np.abs(columns) <= 4 * np.spacing(np.abs(median))] = 0  # rounding is not variation
-    varies = columns != 0
-    typical = _median(np.abs(columns), weights * varies)
+    sizes = np.abs(columns)
+    # Even where few values differ, the largest of them never sets the scale alone.
+    second = np.partition(sizes, -2 % len(weights), axis=1)[:, [-2 % len(weights)]]
+    typical = np.minimum(
+        _quantile(sizes, weights * (sizes > 0), 0.75), np.where(second, second, np.inf)
+    )
     typical[typical == 0] = np.inf
     clipped = columns.clip(-_CLIP * typical, _CLIP * typical) / typical
     mean = np.average(clipped, 1, weights, keepdims=True) * may_centre
     variance = np.average((clipped - mean) ** 2, 1, weights, keepdims=True)
-    # Unit variance would blow rare values up, and with them the noise in their rows' scores.
-    variance /= np.maximum(np.average(varies, 1, weights, keepdims=True), 1e-300) ** _RARE
     variance[variance == 0] = 1
     shift = mean * np.where(typical < np.inf, typical, 0)
     return np.hstack([median + shift, 1 / (typical * np.sqrt(variance))]).T
 
 
-_RARE = 0.5
-
-
-def _median(columns: Array, weights: Array) -> Array:
-    """Return the lower weighted median along the last axis, which is kept."""
+def _quantile(columns: Array, weights: Array, share: float) -> Array:
+    """Return the lower weighted quantile along the last axis, which is kept."""
     order = columns.argsort(axis=1)
     below = np.take_along_axis(np.broadcast_to(weights, columns.shape), order, 1).cumsum(axis=1)
-    middle = (below >= (0.5 - 1e-12) * below[:, -1:]).argmax(axis=1, keepdims=True)
-    return np.take_along_axis(columns, np.take_along_axis(order, middle, 1), 1)
+    position = (below >= (share - 1e-12) * below[:, -1:]).argmax(axis=1, keepdims=True)
+    return np.take_along_axis(columns, np.take_along_axis(order, position, 1), 1)

@@ -1,6 +1,7 @@
 """What a solver returns: a risk profile that knows its models."""
 
 from abc import abstractmethod
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,7 @@ class ModelProfile(RiskProfile):
 
     @abstractmethod
     def probabilities(self, weights: Array, design: Array, loss: Loss) -> Array:
-        """Return the class probabilities for each row of weights: (n_weights, n_rows, n_classes)."""
+        """Return class probabilities for each row of weights: (n_weights, n_rows, n_classes)."""
 
     @abstractmethod
     def mean_model(self, weights: Array) -> Array:
@@ -101,17 +102,17 @@ class Cloud(ModelProfile):
         self._check_covers(check_lam(lam))
         return float(np.interp(1 / lam, *self.errors))
 
-    def with_minimisers(self, models: Array, risks: Array) -> "Cloud":
+    def _with_minimisers(self, models: Array, risks: Array) -> "Cloud":
         """Add those of an optimiser's models that beat all others, as points of no mass."""
         wins = risks < self.min_risk - 1e-13 * abs(self.min_risk)
-        return self.replace(
+        return self._replace(
             models=np.concatenate([self.models, models[wins]]),
             risks=np.r_[self.risks, risks[wins]],
             log_mass=np.r_[self.log_mass, np.full(wins.sum(), -np.inf)],
             in_support=np.r_[self.in_support, wins[wins]],
         )
 
-    def replace(self, **changes: Array) -> "Cloud":
+    def _replace(self, **changes: Any) -> "Cloud":
         return Cloud(**(self.__getstate__() | changes))
 
     def probabilities(self, weights: Array, design: Array, loss: Loss) -> Array:
@@ -132,8 +133,9 @@ class Cloud(ModelProfile):
         if self.delegates is None:
             return weights
         n = len(self.delegates)
-        totals = np.apply_along_axis(lambda row: np.bincount(self.delegates, row, n), -1, weights)
-        return totals[..., self.delegates == np.arange(n)]
+        is_kept = self.delegates == np.arange(n)
+        totals = [np.bincount(self.delegates, row, n)[is_kept] for row in weights.reshape(-1, n)]
+        return np.reshape(totals, (*weights.shape[:-1], -1))
 
 
 def tie_minimisers(risks: Array) -> Array:

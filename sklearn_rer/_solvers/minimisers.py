@@ -16,7 +16,7 @@ _WORK = 4e9  # products of a feature and a coefficient, in one call of the optim
 
 
 def polish(risk: Callable[[Array], Array], law: Law, start: Array) -> Array:
-    """Descend from a point by differences of the risk. Return the best point met, in the support."""
+    """Descend from a point by differences of the risk. Return the best point that was met."""
     best, least = start, float(risk(law.to_models(start[None]))[0])
     shifts = 1e-6 * np.eye(start.size)
     low, high = (np.resize(law.centre + side * law.reach, start.size) for side in (-1, 1))

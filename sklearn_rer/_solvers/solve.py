@@ -54,7 +54,7 @@ def _by_quadrature(risk: Risk, law: Law, goal: Goal, settings: Settings) -> Solu
     )
     if goal.lowest_risk:
         found = law.to_models(polish(risk, law, rule.points[rule.risks.argmin()])[None])
-        cloud = cloud.with_minimisers(found, risk(found))
+        cloud = cloud._with_minimisers(found, risk(found))
     error = rule.errors[1].max()
     shortfall = f"The quadrature reached its limit with an error of {error:.2g}. {REMEDY}"
     return Solution(cloud, "quadrature", shortfall if error > _MAX_QUADRATURE_ERROR else None)

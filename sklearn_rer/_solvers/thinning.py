@@ -45,4 +45,4 @@ def _thin(cloud: Cloud, importance: Array, n_kept: int, rng: np.random.Generator
     picks = np.searchsorted(totals, rng.uniform(totals[starts], totals[stops]), "right") - 1
     delegates = np.empty(len(order), np.int32)
     delegates[order] = order[picks.clip(starts, stops - 1)][stratum_of]
-    return cloud.replace(models=cloud.models[np.unique(delegates)], delegates=delegates)
+    return cloud._replace(models=cloud.models[np.unique(delegates)], delegates=delegates)

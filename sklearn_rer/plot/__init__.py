@@ -1,8 +1,16 @@
 """Displays: they store numbers and draw on request. Drawing needs the ``plot`` extra."""
 
 from ._certificate import CertificateDisplay
+from ._compression import DiagnosisDisplay, RateDistortionDisplay
 from ._levels import RiskLevelsDisplay
 from ._posterior import PosteriorDisplay
 from ._risk_curve import RiskCurveDisplay
 
-__all__ = ["CertificateDisplay", "PosteriorDisplay", "RiskCurveDisplay", "RiskLevelsDisplay"]
+__all__ = [
+    "CertificateDisplay",
+    "DiagnosisDisplay",
+    "PosteriorDisplay",
+    "RateDistortionDisplay",
+    "RiskCurveDisplay",
+    "RiskLevelsDisplay",
+]

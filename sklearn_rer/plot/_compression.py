@@ -30,7 +30,7 @@ class RateDistortionDisplay:
     --------
     >>> import matplotlib.pyplot as plt
     >>> from sklearn_rer.compression import rate_distortion_curve
-    >>> from sklearn_rer.plot._compression import RateDistortionDisplay
+    >>> from sklearn_rer.plot import RateDistortionDisplay
     >>> display = RateDistortionDisplay(rate_distortion_curve([[0, 1], [1, 0]])).plot()
     >>> plt.close(display.figure_)
     """
@@ -85,7 +85,7 @@ class DiagnosisDisplay:
     >>> from sklearn.datasets import load_iris
     >>> from sklearn.naive_bayes import GaussianNB
     >>> from sklearn_rer.compression import diagnose
-    >>> from sklearn_rer.plot._compression import DiagnosisDisplay
+    >>> from sklearn_rer.plot import DiagnosisDisplay
     >>> X, y = load_iris(return_X_y=True)
     >>> display = DiagnosisDisplay.from_report(diagnose(GaussianNB(), X, y, regions=y))
     >>> plt.close(display.figure_)

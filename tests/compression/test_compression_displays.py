@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import LinearRegression
 
 from sklearn_rer.compression import diagnose, rate_distortion_curve
-from sklearn_rer.plot._compression import DiagnosisDisplay, RateDistortionDisplay
+from sklearn_rer.plot import DiagnosisDisplay, RateDistortionDisplay
 
 
 @pytest.fixture(autouse=True)

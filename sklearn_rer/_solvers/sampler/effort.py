@@ -8,6 +8,7 @@ from .stage import MIXED
 
 DEFAULT_MODELS = 1500
 _WORK_PER_MODEL = 5e7  # by default, several seconds of one core in all
+_MIXING_MODELS = 300  # mixing takes some work, however few models are wanted
 _CHEAP_STEP = 40_000  # no step counts as less, so that a small problem gives up soon
 _LARGE_STEP = 300_000
 
@@ -26,7 +27,7 @@ class Effort:
     def plan(cls, n_models: int | None, step_cost: float, max_chains: int) -> "Effort":
         is_large = n_models is None and step_cost > _LARGE_STEP
         n_models = n_models or DEFAULT_MODELS
-        work = _WORK_PER_MODEL * n_models
+        work = _WORK_PER_MODEL * max(n_models, _MIXING_MODELS)
         # Few long chains lag less behind the temperature than many short ones.
         affordable = work / max(step_cost, _CHEAP_STEP) / 2000
         most = max(max_chains, n_models / 50)

@@ -84,7 +84,9 @@ def anchor(
         terms[tested] = own_terms
         if overlap >= _MIN_OVERLAP:
             anchors.append(
-                Measurement(index, True, value + log_norm, {index: terms}, draw_terms @ draw_terms)
+                Measurement(
+                    index, True, value + log_norm, {index: terms}, float(draw_terms @ draw_terms)
+                )
             )
     return anchors
 
@@ -103,21 +105,20 @@ def log_partitions(
     gains = np.linalg.pinv(design * precision[:, None]) * precision
 
     variances = gains**2 @ [m.other_variance for m in measurements]
-    lags = np.zeros(len(stages))
-    before = np.zeros((len(stages), len(stages[0].parents)))
+    n_chains = len(stages[0].parents)
+    lags, inherited = np.zeros(len(stages)), np.zeros((len(stages), n_chains))
     for k, stage in enumerate(stages):
-        terms = sum(
-            (
-                np.outer(gain, m.terms[k])
-                for gain, m in zip(gains.T, measurements, strict=True)
-                if k in m.terms
-            ),
-            np.zeros_like(before),
-        )
-        own = np.vecdot(terms, terms) * len(stage.parents) / (len(stage.parents) - 1)
-        variances += own + np.maximum(2 * np.vecdot(terms, before[:, stage.parents]), -own / 2)
-        lags += own * len(stage.parents) / 2 * (stage.worth < MIXED)
-        before = terms
+        using = [i for i, m in enumerate(measurements) if k in m.terms]
+        terms = gains[:, using] @ np.array([measurements[i].terms[k] for i in using])
+        inherited = inherited[:, stage.parents]
+        own = np.vecdot(terms, terms)
+        added = np.maximum(own + 2 * np.vecdot(terms, inherited), own / 2) / (1 - 1 / n_chains)
+        variances += added
+        # Unmixed chains remember more than their parents, and lag behind the temperature. That
+        # biases log Z by about half the variance that a single chain would have.
+        is_unmixed = stage.worth < MIXED
+        lags += is_unmixed * added * n_chains / 2
+        inherited = terms + is_unmixed * inherited
     shifts = [stage.beta * (stage.chains.risks.min() - floor) for stage in stages]
     return gains @ [m.value for m in measurements] - shifts, variances + lags**2
 

@@ -1,4 +1,4 @@
-"""Moves for any vectorised risk: Metropolis on all coordinates at once, shaped by the population."""
+"""Moves for any vectorised risk: Metropolis on all coordinates at once."""
 
 from collections.abc import Callable
 
@@ -13,7 +13,7 @@ _ACCEPTANCE = 0.25
 
 
 class Jumps(Moves):
-    """Two proposals take turns.
+    """Two proposals, both shaped by the population, take turns.
 
     One is autoregressive around a normal fit to the population; where the fit is good it draws
     independently. The other adds the difference of two members, which crosses between modes.
@@ -58,10 +58,9 @@ class Jumps(Moves):
         members = rng.choice(self._members, 16 * len(starts), p=self._weights)
         for step in range(n_records * thin):
             flat = points.reshape(len(points), -1)
-            if step % 2:
-                proposed, log_odds = flat + self._difference(members, len(flat), rng), 0.0
-            else:
-                proposed, log_odds = self._autoregress(flat, rng)
+            proposed, log_odds = (
+                self._hop(flat, members, rng) if step % 2 else self._autoregress(flat, rng)
+            )
             proposed = proposed.reshape(points.shape)
             new_log_priors = self.law.log_density(proposed)
             inside = new_log_priors > -np.inf  # the risk need not be defined elsewhere
@@ -82,7 +81,9 @@ class Jumps(Moves):
         new = np.sqrt(1 - self._scales[0] ** 2) * old + self._scales[0] * rng.normal(size=old.shape)
         return self._mean + new @ self._factor.T, (np.vecdot(new, new) - np.vecdot(old, old)) / 2
 
-    def _difference(self, members: Array, n: int, rng: np.random.Generator) -> Array:
+    def _hop(self, points: Array, members: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        n = len(points)
         first, second = members[rng.integers(len(members), size=(2, n))]
         short = self._scales[1] * np.exp(rng.uniform(-1.5, 0.5, n))
-        return np.where(rng.random(n) < 0.15, 1.0, short)[:, None] * (first - second)
+        lengths = np.where(rng.random(n) < 0.15, 1.0, short)
+        return points + lengths[:, None] * (first - second), np.zeros(n)

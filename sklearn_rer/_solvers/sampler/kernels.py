@@ -61,7 +61,7 @@ def _total_loss(loss: int, gaps: Array, image: Array, step: np.float32, weights:
         errors = _ZERO
         for i in range(len(gaps)):
             errors += weights[i] * np.float32(gaps[i] + step * image[i] < 0)
-        return 1.0 * errors
+        return np.float64(errors)
     total = 0.0
     for i in range(len(gaps)):
         margin = (gaps[i] + step * image[i]) * (_ONE if weights[i] > 0 else -_ONE)

@@ -39,7 +39,7 @@ class Moves(ABC):
         """Shape the proposals after a weighted sample of the next target."""
 
     def focus(self, points: Array) -> None:  # noqa: B027
-        """Prepare, if that saves work, for chains that stay among these points. `adapt` undoes it."""
+        """Save work, if possible, on chains that stay among these points. `adapt` undoes this."""
 
     @abstractmethod
     def run(

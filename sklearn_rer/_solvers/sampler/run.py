@@ -45,7 +45,7 @@ def sample(risk: Risk, law: Law, goal: Goal, settings: Settings) -> Solution:
         )
         if goal.lowest_risk or last.beta > cold:
             found = law.to_models(finalists(risk, ladder, points[risks.argmin()]))
-            cloud = cloud.with_minimisers(found, risk(found))
+            cloud = cloud._with_minimisers(found, risk(found))
         return Solution(cloud, "sampling", _shortfall(risk, ladder, risks.min() - cloud.min_risk))
 
 
@@ -70,10 +70,10 @@ def _confirm_least(risk: Risk, models: Array, risks: Array) -> None:
 
 
 def _shortfall(risk: Risk, ladder: Ladder, missed: float) -> str | None:
-    """Say what went wrong, if anything. An optimiser went `missed` below the sample's least risk."""
+    """Say what went wrong, if anything. `missed` is how far an optimiser beat the sample."""
     if not ladder.goal.lowest_risk and missed > _MISSED_NATS * ladder.goal.min_lam:
         return (
-            f"At so small a lam the sampler froze {missed:.3g} above the lowest risk that is known. "
+            f"At so small a lam the sampler froze {missed:.3g} above the lowest known risk. "
             "Raise lam (lam='auto' shrinks with large sample weights), or use ReverseKLClassifier."
         )
     if ladder.has_mixed or (ladder.effort.is_large and _predictions_have_settled(risk, ladder)):

@@ -1,5 +1,6 @@
 """One temperature: chains that go on until they have mixed."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,6 +34,7 @@ def run_until_worth(
     rng: np.random.Generator,
     *,
     wanted: float,
+    judge: Callable[[Chains], float],
     n_records: int,
     first_steps: float,
     max_steps: float,
@@ -43,7 +45,7 @@ def run_until_worth(
     chains = moves.run(starts, beta, n_records, thin, rng)
     while True:
         length = chains.risks.shape[1]
-        worth = _worth(chains)
+        worth = judge(chains)
         if worth >= wanted or (length + n_records // 2) * thin > max_steps:
             return chains, length * thin, worth
         more = moves.run(chains.points[:, -1], beta, n_records // 2, thin, rng)
@@ -52,10 +54,14 @@ def run_until_worth(
             chains, thin = Chains(*(part[:, 1::2].copy() for part in chains)), 2 * thin
 
 
-def _worth(chains: Chains) -> float:
-    """Compare the variance of the chains' means with that of single records."""
-    shares = [_between_share(chains.risks), _between_share(chains.points)]
-    return 1 / max(*shares, 1 / chains.risks.shape[1])
+def worth_for_risks(chains: Chains) -> float:
+    """Compare the variance of the chains' mean risks with that of single records."""
+    return 1 / max(_between_share(chains.risks), 1 / chains.risks.shape[1])
+
+
+def worth_for_models(chains: Chains) -> float:
+    """Chains may agree on the risk and still sit in different modes."""
+    return 1 / max(_between_share(chains.points), 1 / worth_for_risks(chains))
 
 
 def _between_share(values: Array) -> float:

@@ -16,7 +16,7 @@ from ..problem import Goal, Settings
 from .effort import Effort
 from .evidence import Measurement, anchor
 from .moves import Chains, Moves
-from .stage import MIXED, Stage, run_until_worth
+from .stage import MIXED, Stage, run_until_worth, worth_for_models, worth_for_risks
 
 _KEPT_SHARE = 0.35  # of the effective sample size, from one β to the next
 _GROWTH = (1.12, 4.0)  # the least and the largest factor by which β grows
@@ -42,6 +42,7 @@ class Ladder:
         self.stages = [self._draw_from_reference()]
         self.anchors: list[Measurement] = []
         self._verbose, self._stops_early = settings.verbose, stops_early
+        self._serves_gibbs = goal.min_lam < math.inf
         self._target = math.inf if goal.lowest_risk else min(1 / goal.min_lam, 1e300)
         self._pace = min(pace, self._target)
         self._distance = 0.0  # D(P‖Q) at the last stage
@@ -81,11 +82,16 @@ class Ladder:
         weights = special.softmax((before.beta - beta) * (risks - risks.min()))
         moves.adapt(before.chains.flat_points, weights)
         moves.focus(before.chains.flat_points)
-        chosen = _systematic_draw(weights, effort.n_chains, self.rng)
+        if effort.is_large and before.worth < MIXED and self._serves_gibbs:
+            # Resampled, chains that cannot part again would end as one voter. Each goes on instead.
+            chosen = np.arange(1, effort.n_chains + 1) * before.chains.risks.shape[1] - 1
+        else:
+            chosen = _systematic_draw(weights, effort.n_chains, self.rng)
 
-        must_mix = self.goal.min_lam < math.inf or self._distance < _NEGLIGIBLE
+        must_mix = self._serves_gibbs or self._distance < _NEGLIGIBLE
         stages_left = max(math.log(self._pace / beta, _USUAL_GROWTH), 4)
         max_steps = effort.steps_left(moves.cost) / (2 if is_last else stages_left + 6)
+        max_steps = max(max_steps, 32 if is_last else 4)
         wanted = effort.worth(is_last and must_mix)
         chains, n_steps, worth = run_until_worth(
             moves,
@@ -93,6 +99,7 @@ class Ladder:
             beta,
             self.rng,
             wanted=wanted,
+            judge=worth_for_models if self._serves_gibbs else worth_for_risks,
             n_records=max(round(2 * effort.worth(is_last)), 64 if is_last else 16),
             first_steps=wanted * max(before.n_steps / before.worth, 3),
             max_steps=max_steps if must_mix else min(max_steps, effort.search_steps),

@@ -133,7 +133,7 @@ class AxisWalk(Moves):
         """Return the rows whose mean margin is within a few deviations of zero, if they are few."""
         directions = models / np.linalg.norm(models, axis=1, keepdims=True)
         mean = directions.mean(axis=0)
-        factor = np.linalg.qr(directions - mean, mode="r") * _DEVIATIONS / np.sqrt(len(models))
+        factor = np.linalg.qr((directions - mean) * _DEVIATIONS / np.sqrt(len(models)), mode="r")
         margins = np.vstack([mean, factor]).astype(np.float32) @ self._columns
         contested = margins[0] ** 2 <= np.einsum("ij,ij->j", margins[1:], margins[1:])
         if contested.mean() > 0.5:
