@@ -53,7 +53,7 @@ _SHARED = f"""Parameters
         The labels. With two, a positive score votes for the second.
     n_features_in_ : int
         The number of features.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if X had string column names."""
 
 

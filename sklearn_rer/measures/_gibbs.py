@@ -20,7 +20,7 @@ _LARGEST_EXPONENT = 708.0  # exp(±708) are still normal doubles
 class GibbsPosterior(Posterior):
     """The Type-I solution, which minimises R(P) + λ D(P‖Q).
 
-    Its density is dP/dQ = exp(-L/λ - K). :meth:`RiskProfile.gibbs` builds it.
+    Its density is dP/dQ = exp(-L/λ - K). :meth:`.RiskProfile.gibbs` builds it.
 
     Parameters
     ----------

@@ -22,7 +22,7 @@ class ReverseKLPosterior(Posterior):
 
     Its density is dP/dQ = λ / (β + L), where β normalises. If the best admitted models have no
     reference mass and λ is below λ*, no β does: then β is minus their risk, and they share the
-    mass left over equally. :meth:`RiskProfile.reverse_kl` builds it.
+    mass left over equally. :meth:`.RiskProfile.reverse_kl` builds it.
 
     Parameters
     ----------
