@@ -22,10 +22,11 @@ test: $(VENV)/has-test  ## run the quick tests, with coverage
 test-all: $(VENV)/has-test-all  ## run the statistical, cluster and install tests too
 	$(ONE_THREAD) $(BIN)/python $(PYTEST) --cov -m "" $(ARGS)
 
-# scikit-learn 1.6 hands pytest a generator of checks, which pytest 9 warns about.
+# Old releases use what their own dependencies have since deprecated: scikit-learn 1.6 in pytest 9,
+# and matplotlib 3.8 in pyparsing.
 test-oldest: $(OLDEST)/has-test  ## run the estimator checks on the oldest dependencies admitted
 	$(ONE_THREAD) NUMBA_CACHE_DIR=$(abspath $(OLDEST))/numba $(OLDEST)/bin/python $(PYTEST) \
-		-W ignore::pytest.PytestRemovedIn10Warning -m "" -k check_ $(ARGS)
+		-W ignore::DeprecationWarning -m "" -k check_ $(ARGS)
 
 lint: $(VENV)/has-lint  ## check style, types and the layers
 	$(BIN)/ruff check
