@@ -1,4 +1,4 @@
-"""Cross-validated accuracy on real tables, clean and with outliers, with defaults and no scaling."""
+"""Cross-validated accuracy with defaults on unscaled real tables, clean and with outliers."""
 
 import numpy as np
 from _common import report

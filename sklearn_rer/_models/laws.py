@@ -85,6 +85,13 @@ class Box(LinearLaw):
         inside = (np.abs(points - self.centre) <= 1).all(axis=(1, 2))
         return np.where(inside, -points[0].size * np.log(2), -np.inf)
 
+    def to_models(self, points: Array) -> Array:
+        return super().to_models(points).clip(self.low, self.high)  # rounding must not leave it
+
+    def as_marginals(self) -> "Marginals":
+        width = self.high - self.low
+        return Marginals(self.size, lambda p: self.low + p * width, lambda p: self.high - p * width)
+
 
 @dataclass
 class Marginals(Law):

@@ -27,8 +27,11 @@ def polish(risk: Callable[[Array], Array], law: Law, start: Array) -> Array:
         risks = risk(law.to_models(points.reshape(-1, *start.shape)))
         if risks[0] < least:
             best, least = points[0].reshape(start.shape), risks[0]
-        return risks[0], np.subtract(*np.split(risks[1:], 2)) / 2e-6
+        return risks[0] / unit, np.subtract(*np.split(risks[1:], 2)) / (2e-6 * unit)
 
+    unit = 1.0
+    # The optimiser's first step and its tolerances assume slopes of about 1.
+    unit = np.abs(risk_and_gradient(start.ravel())[1]).max() or 1.0
     _descend(risk_and_gradient, start.ravel(), optimize.Bounds(low, high), max_calls=100)
     return best
 

@@ -11,6 +11,16 @@ _WORK_PER_MODEL = 5e7  # by default, several seconds of one core in all
 _MIXING_MODELS = 300  # mixing takes some work, however few models are wanted
 _CHEAP_STEP = 40_000  # no step counts as less, so that a small problem gives up soon
 _LARGE_STEP = 300_000
+_PROPOSAL_OVERHEAD = 400  # in rows
+
+
+def sweep_cost(row_visits: float, size: int, n_blocks: int) -> float:
+    """Return the work of one compiled proposal along each axis."""
+    return n_blocks * (size + n_blocks) * (row_visits + _PROPOSAL_OVERHEAD)
+
+
+def is_large_step(step_cost: float) -> bool:
+    return step_cost > _LARGE_STEP
 
 
 @dataclass
@@ -25,7 +35,7 @@ class Effort:
 
     @classmethod
     def plan(cls, n_models: int | None, step_cost: float, max_chains: int) -> "Effort":
-        is_large = n_models is None and step_cost > _LARGE_STEP
+        is_large = n_models is None and is_large_step(step_cost)
         n_models = n_models or DEFAULT_MODELS
         work = _WORK_PER_MODEL * max(n_models, _MIXING_MODELS)
         # Few long chains lag less behind the temperature than many short ones.

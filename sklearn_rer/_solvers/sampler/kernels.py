@@ -23,6 +23,7 @@ _LOWEST = np.float32(-1e37)
 _ZERO, _ONE, _TWO = np.float32(0), np.float32(1), np.float32(2)
 _EXP = tuple(np.float32((-1 / 16) ** k / math.factorial(k)) for k in range(9, -1, -1))
 _ATANH = tuple(np.float32(2 / k) for k in range(13, 0, -2))
+_LEAPS = 0.06  # the share of proposals that are long enough to reach another mode
 _RESCORE_EVERY = 16  # sweeps; float32 scores drift by rounding
 
 
@@ -226,7 +227,7 @@ def _sweep(
     """Propose a step along every axis of every block, for one chain."""
     images, _, weights, _ = rows
     chain, state, accepted = own
-    n_blocks, size = steps.shape
+    _, n_blocks, size = chain.shape
     signed = scratch[1] if n_blocks > 1 else weights
     for block in range(n_blocks):
         gaps, point = scratch[2 + block], chain[-1, block]
@@ -236,6 +237,8 @@ def _sweep(
         for turn in range(size):
             j, spot = size - 1 - turn if backward else turn, 2 * _uniform(state) - 1
             step = steps[block, j] * math.copysign(0.3 + 2 * spot * spot, spot)
+            if abs(spot) < _LEAPS:
+                step = steps[-1, j] * spot / _LEAPS
             cost = _prior_cost(prior, point, j, step)
             if cost == math.inf:
                 continue
@@ -276,6 +279,7 @@ def advance(
 
     near, every : (images, labels, weights in float32, weights in float64)
     prior : (is it a box, its centre, the axes if it is a box that they are not aligned with)
+    steps : for each block the usual length along each axis, and then the longest leap
     chains : (coordinates, random states, counts of accepted steps, records, their summed losses).
         Under a turned box a chain holds its point in the box's frame as well.
     sweeps : (first, stop, thin). Every `thin`-th sweep is recorded.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..._models.laws import Law, LinearLaw
+from ..._models.laws import Box, Law, LinearLaw
 from ..._models.linear import LinearRisk, mean_shares
 from ..._models.losses import Hinge, LogLoss
 from ..._support.typing import Array
@@ -22,11 +22,13 @@ _MISSED_NATS = 50.0
 
 
 def sample(risk: Risk, law: Law, goal: Goal, settings: Settings) -> Solution:
+    if isinstance(law, Box) and not isinstance(risk, LinearRisk):
+        law = law.as_marginals()  # in normal scores, a posterior in a corner is no longer a spike
     with workers(settings.n_jobs) as threads:
         moves = _moves(risk, law, threads)
         is_compiled = isinstance(moves, AxisWalk)
         is_convex = isinstance(risk, LinearRisk) and isinstance(risk.loss, Hinge | LogLoss)
-        cold = _COLD * len(risk.labels) if isinstance(risk, LinearRisk) else 1e30
+        cold = _COLD * len(risk.labels) if isinstance(risk, LinearRisk) else np.inf
         ladder = Ladder(moves, goal, settings, pace=cold, stops_early=is_compiled and is_convex)
         ladder.descend()
 

@@ -12,6 +12,7 @@ import numpy as np
 from scipy import special
 
 from ..._support.typing import Array
+from ..cloud import tie_minimisers
 from ..problem import Goal, Settings
 from .effort import Effort
 from .evidence import Measurement, anchor
@@ -20,9 +21,10 @@ from .stage import MIXED, Stage, run_until_worth, worth_for_models, worth_for_ri
 
 _KEPT_SHARE = 0.35  # of the effective sample size, from one β to the next
 _GROWTH = (1.12, 4.0)  # the least and the largest factor by which β grows
-_USUAL_GROWTH = 1.25
+_USUAL_GROWTH = (1.25, 2.0)
 _CONDENSED = 1e-6  # of the risk's spread under Q
 _FROZEN = 1.5  # draws a chain
+_MINOR = 6.0  # nats from Q: further down, frozen chains misplace too little of Type-II to warn
 _NEGLIGIBLE = 10.0  # nats from Q: further down, Type-II has mass on the minimisers alone
 
 
@@ -44,7 +46,7 @@ class Ladder:
         self._verbose, self._stops_early = settings.verbose, stops_early
         self._serves_gibbs = goal.min_lam < math.inf
         self._target = math.inf if goal.lowest_risk else min(1 / goal.min_lam, 1e300)
-        self._pace = min(pace, self._target)
+        self._pace = min(pace, self._target, 1 / (_CONDENSED * (_spread(self.stages[0]) or 1)))
         self._distance = 0.0  # D(P‖Q) at the last stage
         self._worths = [math.inf]  # of the stages that must mix
 
@@ -89,7 +91,8 @@ class Ladder:
             chosen = _systematic_draw(weights, effort.n_chains, self.rng)
 
         must_mix = self._serves_gibbs or self._distance < _NEGLIGIBLE
-        stages_left = max(math.log(self._pace / beta, _USUAL_GROWTH), 4)
+        growth = np.clip(beta / before.beta if before.beta else 2, *_USUAL_GROWTH)
+        stages_left = max(math.log(self._pace / beta, growth), 4)
         max_steps = effort.steps_left(moves.cost) / (2 if is_last else stages_left + 6)
         max_steps = max(max_steps, 32 if is_last else 4)
         wanted = effort.worth(is_last and must_mix)
@@ -107,7 +110,7 @@ class Ladder:
         stage = Stage(beta, chains, chosen // before.chains.risks.shape[1], n_steps, worth)
         effort.spend(n_steps, moves.cost)
         self._distance += (before.beta + beta) / 2 * (risks.mean() - chains.risks.mean())
-        if must_mix:
+        if must_mix and (self._serves_gibbs or self._distance < _MINOR):
             self._worths.append(worth)
         if must_mix and is_last:
             n_draws = min(n_steps * effort.n_chains // 2, 20 * effort.n_models)
@@ -128,7 +131,7 @@ def _systematic_draw(weights: Array, n: int, rng: np.random.Generator) -> Array:
 
 
 def _spread(stage: Stage) -> float:
-    excess = stage.chains.risks - stage.chains.risks.min()
+    excess = tie_minimisers(stage.chains.risks) - stage.chains.risks.min()
     return float(np.median(excess) or excess.mean())
 
 

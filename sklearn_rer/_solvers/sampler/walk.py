@@ -11,6 +11,7 @@ from ..._models.losses import Hinge, LogLoss, Loss, ZeroOne
 from ..._support.typing import Array
 from ..._support.workers import Workers
 from . import kernels
+from .effort import sweep_cost
 from .moves import Chains, Moves, mean_and_covariance
 
 #: Each compiled loss, and what it costs a row.
@@ -19,7 +20,6 @@ COMPILED_LOSSES: dict[type[Loss], tuple[int, float]] = {
     Hinge: (kernels.HINGE, 3.0),
     LogLoss: (kernels.LOG_LOSS, 10.0),
 }
-_PROPOSAL_OVERHEAD = 400  # in rows
 _WORK_PER_TASK = 5e8  # about 50 ms, so that Ctrl-C is heard
 _ACCEPTANCE = 0.2
 _MAX_POPULATION_AXES = 100  # above this, a population's covariance collapses without a sign
@@ -44,12 +44,14 @@ class AxisWalk(Moves):
         self.law, self.n_blocks, self._workers = law, risk.n_blocks, workers
         self._loss, self._row_cost = COMPILED_LOSSES[type(risk.loss)]
         self._columns = _single_precision_columns(risk, law)
-        weights = risk.weights / risk.weights.mean()
+        # Not normalised: sums of whole weights are then exact, and equal risks stay equal.
+        weights = risk.weights if np.ptp(risk.weights) else np.ones(len(risk.weights))
+        self._total_weight = weights.sum()
         labels = risk.labels.astype(np.int32)
         self._every = self._near = _Rows(self._columns, labels, weights.astype(np.float32), weights)
         self._tied_risk = 0.0
         if self._loss == kernels.ZERO_ONE:  # the kernel calls a tie right; only zero rows tie
-            tied = np.mean(weights * ~self._columns.any(axis=0))
+            tied = np.average(~self._columns.any(axis=0), weights=weights)
             self._tied_risk = tied * (1 - 1 / max(self.n_blocks, 2))
             if self.n_blocks == 1 and np.ptp(weights) == 0:
                 self._loss = kernels.COUNT
@@ -100,7 +102,7 @@ class AxisWalk(Moves):
         accepted = np.zeros(starts.shape, np.int64)
         records = np.empty((len(starts), n_records, *starts.shape[1:]))
         totals = np.empty((len(starts), n_records))
-        steps = self._steps * self._spreads
+        steps = np.vstack([self._steps, np.full(self.law.size, 3.0)]) * self._spreads
 
         def advance(sweeps: tuple[int, int, int], some: slice) -> None:
             kernels.advance(
@@ -108,7 +110,7 @@ class AxisWalk(Moves):
                 self._near,
                 self._every,
                 prior,
-                beta / len(self._every.labels),
+                beta / self._total_weight,
                 steps,
                 tuple(array[some] for array in (positions, states, accepted, records, totals)),
                 sweeps,
@@ -141,11 +143,10 @@ class AxisWalk(Moves):
         return _Rows(*(array.compress(contested, axis=-1) for array in self._every))
 
     def _sweep_cost(self, rows: _Rows) -> float:
-        passes = self.n_blocks * (self.law.size + self.n_blocks)
-        return passes * (self._row_cost * len(rows.labels) + _PROPOSAL_OVERHEAD)
+        return sweep_cost(self._row_cost * len(rows.labels), self.law.size, self.n_blocks)
 
     def _to_risks(self, totals: Array) -> Array:
-        return totals / len(self._every.labels) + self._tied_risk
+        return totals / self._total_weight + self._tied_risk
 
     def _tune(self, accepted: Array, proposed: int) -> None:
         rate = (accepted + 4 * _ACCEPTANCE) / (proposed + 4)
