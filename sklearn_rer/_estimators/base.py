@@ -12,11 +12,10 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, gen_batches
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._models.linear import LinearRisk, count_blocks, predicted_classes
-from .._models.losses import Loss, ZeroOne, resolve_loss
+from .._models.linear import LinearRisk, predicted_classes
+from .._models.losses import Loss, resolve_loss
 from .._models.rows import merge_rows
 from .._models.units import Units
 from .._solvers.cloud import Cloud, ModelProfile
@@ -28,6 +27,7 @@ from .._support.typing import Array, Seed
 from ..measures import Posterior, RiskProfile, check_lam
 from ..reference import Gaussian, _resolve
 from . import checks
+from .training import TrainingRows, apply_class_weight, near_one, read_rows
 
 _CELLS_AT_A_TIME = 1 << 20
 
@@ -79,7 +79,7 @@ class RERClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         y : array-like of shape (n_samples,)
             Their labels.
         sample_weight : array-like of shape (n_samples,), default=None
-            Non-negative weights. A weight of 2 is the same as a repeated row.
+            Non-negative weights. A weight of 2 is the same as a repeated row, and 0 as none.
 
         Returns
         -------
@@ -91,9 +91,11 @@ class RERClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         )
         with all_or_nothing(self):
             self._loss = resolve_loss(self.loss)
-            risk, n_rows = self._training_risk(X, y, sample_weight)
-            self._auto_lam = _default_lam(self._loss, len(self.classes_), n_rows)
+            rows = read_rows(self, X, y, sample_weight)
+            self.classes_, self._auto_lam = rows.classes, rows.auto_lam(self._loss)
             self.lam_ = self._resolve_lam(self.lam)
+            risk = self._training_risk(rows)
+            del rows  # it may hold a converted copy of X
             reference = Gaussian() if checks.is_auto(self.reference) else self.reference
             law = _resolve(reference, risk.design.shape[1], risk.n_blocks)
             profile, self.solver_, shortfall = solve(risk, law, self._goal(self.lam_), settings)
@@ -105,32 +107,18 @@ class RERClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
             self.posterior_ = self._tilt(profile, self.lam_)
         return self
 
-    def _training_risk(
-        self, X: Any, y: Any, sample_weight: ArrayLike | None
-    ) -> tuple[LinearRisk, float]:
-        """Record the classes and the units. Return the risk, and how many rows it stands for."""
-        if not isinstance(self.fit_intercept, bool | np.bool_):
-            raise ValueError(f"fit_intercept must be True or False, got {self.fit_intercept!r}.")
-        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=[np.float64, np.float32])
-        check_classification_targets(y)
-        self.classes_, labels = np.unique(y, return_inverse=True)
-        if len(self.classes_) < 2:
-            raise ValueError(f"y has only one class, {y[0]}; a classifier needs at least two.")
-        n_blocks = count_blocks(len(self.classes_))
-        checks.check_size(len(y), X.shape[1] + self.fit_intercept, n_blocks)
-
-        counts = checks.check_sample_weight(sample_weight, len(y))
-        n_rows = float(max(counts.sum(), np.count_nonzero(counts)))
+    def _training_risk(self, rows: TrainingRows) -> LinearRisk:
+        """Record the units, and return the risk on the distinct rows of positive weight."""
+        X, labels, counts = rows.X, rows.labels, rows.counts
         if not counts.all():
             X, labels, counts = (array[counts > 0] for array in (X, labels, counts))
         X, labels, counts = merge_rows(_dense(X), labels, counts)
-        counts = np.ldexp(counts, -np.frexp(counts.max())[1])  # exact, so equal sums stay equal
-        weights = checks.apply_class_weight(self.class_weight, self.classes_, labels, counts)
+        weights = apply_class_weight(self.class_weight, rows.classes, labels, counts)
         if checks.is_auto(self.reference):
-            self._units = Units.robust(X, counts, self.fit_intercept)
+            self._units = Units.robust(X, near_one(counts), self.fit_intercept)
         else:
             self._units = Units.own(X.shape[1], self.fit_intercept)
-        return LinearRisk(self._units.design(X), labels, weights, n_blocks, self._loss), n_rows
+        return LinearRisk(self._units.design(X), labels, weights, rows.n_blocks, self._loss)
 
     def _resolve_lam(self, lam: object) -> float:
         return self._auto_lam if checks.is_auto(lam) else check_lam(lam)
@@ -228,6 +216,7 @@ class RERClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         check_is_fitted(self)
         design = np.vstack([*self._designs(X)])
         models, weights = self._profile.voters(self.posterior_.weights, design)
+        checks.check_table(len(models), len(design))
         return predicted_classes(models, design), weights
 
     def sample_models(self, n: int, random_state: Seed = None) -> Array:
@@ -293,8 +282,3 @@ class RERClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
 
 def _dense(X: Any) -> Array:
     return X.toarray() if sparse.issparse(X) else X
-
-
-def _default_lam(loss: Loss, n_classes: int, n_rows: float) -> float:
-    """1/n makes the log loss Bayesian. The factor of the 0-1 loss was chosen by accuracy."""
-    return (4 / n_classes if isinstance(loss, ZeroOne) else 1) / n_rows

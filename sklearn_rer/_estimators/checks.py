@@ -1,18 +1,19 @@
-"""Validation of the parameters and the data of a fit."""
+"""Validation of the parameters of a fit, and the limits on its size."""
 
 from numbers import Integral
 from typing import Any, TypeGuard
 
 import numpy as np
-from numpy.typing import ArrayLike
-from sklearn.utils import check_array, check_random_state, compute_class_weight
+from sklearn.utils import check_random_state
 
 from .._solvers.problem import Settings
-from .._support.typing import Array, Seed
+from .._support.typing import Seed
 
 MAX_COEFFICIENTS = 25_000
 MAX_CELLS = 300_000_000
 MAX_SWEEP = 5_000_000_000
+MAX_STORED = 100_000_000
+MAX_PREDICTIONS = 2_000_000_000
 _SOLVERS = ("auto", "quadrature", "sampling")
 
 
@@ -68,30 +69,17 @@ def check_size(n_rows: int, size: int, n_blocks: int) -> None:
         )
 
 
-def check_sample_weight(sample_weight: ArrayLike | None, n_rows: int) -> Array:
-    if sample_weight is None or np.isscalar(sample_weight):
-        sample_weight = np.full(n_rows, 1.0 if sample_weight is None else sample_weight)
-    weights = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
-    if weights.shape != (n_rows,):
-        raise ValueError(f"sample_weight must have shape ({n_rows},), got {weights.shape}.")
-    if weights.min() < 0:
-        raise ValueError("Negative values in sample_weight: a weight must be zero or more.")
-    if not weights.any():
-        raise ValueError("Sample weights must contain at least one non-zero number.")
-    return weights
-
-
-def apply_class_weight(class_weight: Any, classes: Array, labels: Array, weights: Array) -> Array:
-    if class_weight is None:
-        return weights
-    if isinstance(class_weight, str) and class_weight == "balanced":
-        # Before 1.7, compute_class_weight counts rows and not their weights.
-        totals = np.bincount(labels, weights)
-        return weights / np.where(totals > 0, totals, 1)[labels]
-    factors = compute_class_weight(class_weight, classes=classes, y=classes)
-    if not (np.isfinite(factors).all() and factors.min() >= 0 and weights @ factors[labels] > 0):
+def check_storage(n_models: Any, n_coefficients: int) -> None:
+    if is_count(n_models, 1) and int(n_models) * n_coefficients > MAX_STORED:
         raise ValueError(
-            "class_weight must be finite and non-negative, and leave some row a positive weight; "
-            f"got {class_weight!r}."
+            f"n_models × coefficients is {int(n_models) * n_coefficients:,}, and the limit is "
+            f"{MAX_STORED:,}. Lower n_models."
         )
-    return weights * factors[labels]
+
+
+def check_table(n_models: int, n_rows: int) -> None:
+    if n_models * n_rows > MAX_PREDICTIONS:
+        raise ValueError(
+            f"{n_models:,} models × {n_rows:,} rows are more predictions than the limit of "
+            f"{MAX_PREDICTIONS:,}. Pass fewer rows."
+        )

@@ -8,8 +8,9 @@ from .base import RERClassifier
 
 LAM_PARAMETER = """lam : float or "auto", default="auto"
         The regularization factor λ, on the scale of the mean risk. "auto" is 4 / (n · n_classes)
-        for the 0-1 loss and 1 / n for the others, where n is the larger of the sum of
-        `sample_weight` and the number of rows of positive weight."""
+        for the 0-1 loss and 1 / n for the others, where n is the sum of `sample_weight`, but at
+        least the number m of rows of positive weight, and for the 0-1 loss at most
+        max(4m, 1000)."""
 
 MODEL_PARAMETERS = """reference : "auto", Uniform, Gaussian or Finite, default="auto"
         The law Q of the coefficients, in X's units with the intercept last. "auto" is the standard

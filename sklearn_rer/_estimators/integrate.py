@@ -13,7 +13,7 @@ from .._solvers.problem import Goal
 from .._solvers.solve import solve
 from .._support.typing import Array, Seed
 from ..measures import check_lam
-from ..reference import _resolve
+from ..reference import Finite, _resolve
 from . import checks
 
 _MODELS_AT_A_TIME = 1024  # a risk usually builds an array of models by rows
@@ -78,12 +78,10 @@ def integrate(
         raise ValueError(f"n_coefficients must be a positive integer, got {n_coefficients!r}.")
     settings = checks.check_settings(solver, n_models, n_jobs, random_state, verbose)
     goal = Goal(0.0, True) if min_lam is None else Goal(check_lam(min_lam), False)
+    if not isinstance(reference, Finite):  # before a vector of that size is made
+        _check_size(n_coefficients or 0, n_models)
     law = _resolve(reference, n_coefficients)
-    if getattr(law, "size", 0) > _MAX_COEFFICIENTS:
-        raise ValueError(
-            f"A risk without gradients can be sampled over at most {_MAX_COEFFICIENTS} "
-            "coefficients. Use a smaller model, or a Finite reference."
-        )
+    _check_size(getattr(law, "size", 0), n_models)
 
     def checked_risk(models: Array) -> Array:
         parts = np.split(models[:, 0], range(_MODELS_AT_A_TIME, len(models), _MODELS_AT_A_TIME))
@@ -95,6 +93,15 @@ def integrate(
     assert isinstance(profile, Cloud)
     profile.models = profile.models[:, 0]
     return profile
+
+
+def _check_size(n_coefficients: int, n_models: int | str) -> None:
+    if n_coefficients > _MAX_COEFFICIENTS:
+        raise ValueError(
+            f"A risk without gradients can be sampled over at most {_MAX_COEFFICIENTS} "
+            "coefficients. Use a smaller model, or a Finite reference."
+        )
+    checks.check_storage(n_models, n_coefficients)
 
 
 def _check_risks(values: ArrayLike, models: Array) -> Array:

@@ -8,6 +8,7 @@ from .._support.typing import Array
 
 _CLIP = 3.5  # in upper quartiles of the deviations: four standard deviations of a normal column
 _CELLS_AT_A_TIME = 1 << 20
+_LEAST_SCALE = 1e-305
 _HUGE = 1e150  # products of two such numbers are still finite
 
 
@@ -71,7 +72,13 @@ def _centre_and_inverse_scale(X: Array, weights: Array, may_centre: bool) -> Arr
     variance = np.average((clipped - mean) ** 2, 1, weights, keepdims=True)
     variance[variance == 0] = 1
     shift = mean * np.where(typical < np.inf, typical, 0)
-    return np.hstack([median + shift, 1 / (typical * np.sqrt(variance))]).T
+    scale = typical * np.sqrt(variance)
+    if scale.min() < _LEAST_SCALE:
+        raise ValueError(
+            f"A column of X varies by less than {_LEAST_SCALE:g}, so its coefficient would "
+            "overflow. Rescale it or drop it."
+        )
+    return np.hstack([median + shift, 1 / scale]).T
 
 
 def _quantile(columns: Array, weights: Array, share: float) -> Array:

@@ -1,18 +1,17 @@
 """The scikit-learn face of the descriptor."""
 
 import math
-from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from typing import Any, Self
 
 import numpy as np
-from joblib import effective_n_jobs, parallel_config
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from sklearn_rer._support.typing import Array
+from sklearn_rer._support.workers import workers
 from sklearn_rer.image._descriptor import Descriptor
 from sklearn_rer.image._inputs import Images, read_images
 from sklearn_rer.image._settings import Settings
@@ -269,16 +268,8 @@ def _describe(images: Images, settings: Settings) -> Array:
     def describe_batch(start: int) -> None:
         descriptor.describe(images.batch(start, start + step), features[start : start + step])
 
-    starts = range(0, len(images), step)
-    with parallel_config(backend="threading"):  # count this machine's cores, not a cluster's
-        n_threads = min(effective_n_jobs(settings.n_jobs), len(starts))
-    if n_threads == 1:
-        for start in starts:
-            describe_batch(start)
-    else:
-        # joblib.Parallel polls its threads every 10 ms, the time of thousands of digits.
-        with ThreadPoolExecutor(n_threads) as pool:
-            list(pool.map(describe_batch, starts))
+    with workers(settings.n_jobs) as threads:
+        threads.run(describe_batch, range(0, len(images), step))
     return features
 
 

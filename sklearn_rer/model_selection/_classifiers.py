@@ -9,26 +9,26 @@ from numpy.typing import ArrayLike
 from sklearn import config_context, get_config
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import get_scorer
-from sklearn.utils import Tags, check_X_y, get_tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from .._estimators import GibbsClassifier, RERClassifier, ReverseKLClassifier, checks
-from .._estimators.base import _default_lam
 from .._estimators.classifiers import MODEL_PARAMETERS
-from .._models.linear import count_blocks
+from .._estimators.training import TrainingRows, apply_class_weight, read_rows
 from .._models.losses import resolve_loss
+from .._solvers.sampler.effort import is_large_step, sweep_cost
 from .._support.progress import progress
 from .._support.typing import Array, Seed
+from .._support.workers import Errand
 from ._folds import make_folds, score_fold, takes_weights
 from ._path import Path, check_lams, check_scorer
 
 # As multiples of lam="auto". On noisy labels, one more halving can cost ten times the time.
 _GRID_ENDS = (1 / 2, 128)
 _GIBBS_FOLD_MODELS = 250
-_LARGE_PROBLEM = 300_000  # row visits in one sweep over the coefficients
+_MAX_LAMS = 10_000
 _TIE = 1e-12  # equal means of different fold scores differ by rounding
 
 
@@ -106,24 +106,26 @@ class RERClassifierCV(ClassifierMixin, BaseEstimator):
         self : object
             The fitted estimator.
         """
-        rows, labels = check_X_y(
-            X, y, accept_sparse="csr", dtype=[np.float64, np.float32], estimator=self
-        )
-        check_classification_targets(labels)
-        weights = checks.check_sample_weight(sample_weight, len(labels))
+        checks.check_settings(self.solver, self.n_models, self.n_jobs, 0, self.verbose)
+        rows = read_rows(self._classifier(), X, y, sample_weight)
+        labels, weights = rows.classes[rows.labels], rows.counts
         fit_params = {} if sample_weight is None else {"sample_weight": weights}
         scorer = self._scorer()
         split_params, score_params = self._route(scorer, fit_params, params)
-        folds = make_folds(self.cv, rows, labels, weights, split_params)
-        lams = self._grid(labels, weights)
+        if self.scoring is None and self.class_weight is not None:
+            # Plain accuracy would choose the λ that best undoes the classes' weights.
+            weights = apply_class_weight(self.class_weight, rows.classes, rows.labels, weights)
+            score_params = {"sample_weight": weights}
+        folds = make_folds(self.cv, rows.X, labels, weights, split_params)
+        lams = self._grid(rows)
 
-        n_models = self._fold_models(len(labels), rows.shape[1], len(np.unique(labels)))
-        path = Path(self._classifier(n_models=n_models, n_jobs=None, verbose=0), lams)
-        results = Parallel(self.n_jobs, prefer="threads", return_as="generator")(
-            delayed(score_fold)(path, scorer, rows, labels, fold, fit_params, score_params)
-            for fold in folds
-        )
-        scores = np.array([*progress(results, len(folds), "folds", show=bool(self.verbose))])
+        path = Path(self._classifier(n_models=self._fold_models(rows), n_jobs=1, verbose=0), lams)
+        with Errand(score_fold) as errand:
+            results = Parallel(self.n_jobs, prefer="threads", return_as="generator")(
+                delayed(errand)(path, scorer, rows.X, labels, fold, fit_params, score_params)
+                for fold in folds
+            )
+            scores = np.array([*progress(results, len(folds), "folds", show=bool(self.verbose))])
         best = self._classifier(lam=_best_lam(lams, scores)).fit(X, y, **fit_params)
         self.best_estimator_, self.lams_, self.scores_ = best, lams, scores
         return self
@@ -133,15 +135,15 @@ class RERClassifierCV(ClassifierMixin, BaseEstimator):
         del shared["lams"], shared["cv"], shared["scoring"]
         return type(self)._plain(**shared | changes)
 
-    def _fold_models(self, n_rows: int, n_features: int, n_classes: int) -> int | str:
+    def _fold_models(self, rows: TrainingRows) -> int | str:
         return self.n_models
 
-    def _grid(self, labels: Array, weights: Array) -> Array:
+    def _grid(self, rows: TrainingRows) -> Array:
         if not checks.is_count(self.lams, 2):
             return check_lams(self.lams)
-        n_rows = float(max(weights.sum(), np.count_nonzero(weights)))
-        auto = _default_lam(resolve_loss(self.loss), len(np.unique(labels)), n_rows)
-        return auto * np.geomspace(*_GRID_ENDS, self.lams)
+        if self.lams > _MAX_LAMS:
+            raise ValueError(f"lams asks for more than the limit of {_MAX_LAMS:,} values.")
+        return rows.auto_lam(resolve_loss(self.loss)) * np.geomspace(*_GRID_ENDS, self.lams)
 
     def _scorer(self) -> Any:
         if self.scoring is not None:
@@ -224,7 +226,7 @@ _SHARED = f"""Each fold is integrated once and tilted to every λ. The best mean
         An integer is a number of stratified folds. None is five of them, over the rows of positive
         weight. It is fewer if a class has fewer rows, and a class of one row is never held out.
     scoring : str or callable, default=None
-        The scorer. None is accuracy.
+        The scorer. None is accuracy, in which `class_weight` weighs the rows as it does in the fit.
     {MODEL_PARAMETERS}
     n_jobs : int or None, default=None
         The number of folds that joblib runs at once, in threads unless a backend is set, and the
@@ -270,14 +272,16 @@ class GibbsClassifierCV(RERClassifierCV):
 
     _plain = GibbsClassifier
 
-    def _fold_models(self, n_rows: int, n_features: int, n_classes: int) -> int | str:
+    def _fold_models(self, rows: TrainingRows) -> int | str:
         """The folds pay for the least λ, but need only predictions and not a precise log Z.
 
         On a large problem "auto" already stops when the predictions have settled.
         """
-        n_blocks = count_blocks(n_classes)
-        is_small = n_blocks * (n_features + n_blocks) * (n_rows + 400) < _LARGE_PROBLEM
-        saves = checks.is_auto(self.n_models) and self.loss == "zero_one" and is_small
+        n_rows, n_features = rows.X.shape
+        cost = sweep_cost(n_rows, n_features + self.fit_intercept, rows.n_blocks)
+        saves = (
+            checks.is_auto(self.n_models) and self.loss == "zero_one" and not is_large_step(cost)
+        )
         return _GIBBS_FOLD_MODELS if saves else self.n_models
 
 

@@ -17,8 +17,6 @@ _USUAL_FOLDS = 5
 
 def make_folds(cv: Any, X: Any, y: Array, weights: Array, params: dict[str, Any]) -> list[Fold]:
     """Return the training and test indices, or say why the folds cannot be used."""
-    if (y == y[0]).all():
-        raise ValueError(f"y has only one class, {y[0]}; a classifier needs at least two.")
     if cv is None:
         if params.get("groups") is not None:
             raise ValueError(

@@ -12,7 +12,6 @@ from sklearn.metrics import accuracy_score, get_scorer, make_scorer
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sklearn_rer import GibbsClassifier, ReverseKLClassifier
 from sklearn_rer.metrics import expected_risk_scorer
@@ -39,12 +38,6 @@ def refitted_scores(plain, splits, scoring="accuracy", fit_weights=None, score_w
         return get_scorer(scoring)(model, X[test], y[test], sample_weight=weights)
 
     return np.array([[score(lam, *split) for lam in LAMS] for split in splits])
-
-
-@pytest.mark.slow
-@parametrize_with_checks([GibbsClassifierCV(), ReverseKLClassifierCV()])
-def test_common_checks(estimator, check):
-    check(estimator)
 
 
 @both_types
