@@ -9,7 +9,9 @@ from scipy import optimize
 from .._models.laws import Box, Law, LinearLaw
 from .._models.linear import LinearRisk
 from .._models.losses import Hinge, ZeroOne
+from .._support.products import gram
 from .._support.typing import Array
+from .._support.workers import stop_if_abandoned
 
 _MAX_WHITENED = 1500
 _WORK = 4e9  # products of a feature and a coefficient, in one call of the optimiser
@@ -72,6 +74,7 @@ def _fit_softmax(risk: LinearRisk, box: Box | None) -> Array:
         return blocks * basis if basis.ndim == 1 else blocks @ basis.T
 
     def loss_and_gradient(flat: Array) -> tuple[float, Array]:
+        stop_if_abandoned()
         scores = np.zeros((max(risk.n_blocks, 2), len(design)))
         scores[-risk.n_blocks :] = to_model(flat) @ design.T
         scores[risk.labels, rows] -= is_hinge
@@ -103,7 +106,7 @@ def _whitening(design: Array, weights: Array, *, rotate: bool) -> Array:
         return scales
     scaled = design * scales
     scaled *= np.sqrt(weights)[:, None]
-    values, vectors = np.linalg.eigh(scaled.T @ scaled)
+    values, vectors = np.linalg.eigh(gram(scaled.T))
     return scales[:, None] * vectors * np.where(values > 1e-13, values, np.inf) ** -0.5
 
 

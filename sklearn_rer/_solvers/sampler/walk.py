@@ -8,6 +8,7 @@ import numpy as np
 from ..._models.laws import Box, LinearLaw
 from ..._models.linear import LinearRisk
 from ..._models.losses import Hinge, LogLoss, Loss, ZeroOne
+from ..._support.products import gram, product
 from ..._support.typing import Array
 from ..._support.workers import Workers
 from . import kernels
@@ -60,7 +61,7 @@ class AxisWalk(Moves):
         self._spreads = np.ones(law.size)
         self._axes: Array | None = None
         if _MAX_POPULATION_AXES < law.size <= min(_MAX_DATA_AXES, len(weights)):
-            self._turn_to(self._columns @ self._columns.T)
+            self._turn_to(gram(self._columns))
 
     @property
     def cost(self) -> float:
@@ -155,9 +156,9 @@ class AxisWalk(Moves):
 
     def _turn_to(self, matrix: Array) -> Array:
         """Take the eigenvectors as axes, and return the eigenvalues."""
-        values, vectors = np.linalg.eigh(matrix.astype(float))
+        values, vectors = np.linalg.eigh(matrix)
         self._axes = np.ascontiguousarray(vectors.T)
-        images = self._axes.astype(np.float32) @ self._columns
+        images = product(self._axes, self._columns)
         self._every = self._near = self._every._replace(images=images)
         return values
 

@@ -1,0 +1,34 @@
+"""Matrix products in pieces, because one long call of BLAS does not hear Ctrl-C."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .typing import Array
+from .workers import stop_if_abandoned
+
+_WORK_PER_PIECE = 4_000_000_000  # multiplications
+
+
+def gram(columns: Array) -> Array:
+    """Return ``columns @ columns.T``."""
+    total = np.zeros((len(columns), len(columns)))
+    for some in _pieces(columns.shape[1], total.size):
+        total += columns[:, some] @ columns[:, some].T
+    return total
+
+
+def product(matrix: Array, columns: Array) -> Array:
+    """Return ``matrix @ columns``, in the precision of the columns."""
+    matrix = matrix.astype(columns.dtype)
+    result = np.empty((len(matrix), columns.shape[1]), columns.dtype)
+    for some in _pieces(columns.shape[1], matrix.size):
+        np.matmul(matrix, columns[:, some], out=result[:, some])
+    return result
+
+
+def _pieces(n: int, work_each: int) -> Iterator[slice]:
+    step = max(1, _WORK_PER_PIECE // work_each)
+    for start in range(0, n, step):
+        stop_if_abandoned()
+        yield slice(start, start + step)
