@@ -14,7 +14,7 @@ from .._support.typing import Array
 from . import checks
 
 _MAX_MEAN_COUNT = 4
-_ALWAYS_COUNTED = 1000  # so that a short table of counts is not taken for a handful of rows
+_ALWAYS_COUNTED = 500  # so that a short table of counts is not taken for a handful of rows
 
 
 class TrainingRows(NamedTuple):
@@ -35,8 +35,10 @@ class TrainingRows(NamedTuple):
         n = max(float(self.counts.sum()), n_rows)
         if not isinstance(loss, ZeroOne):
             return 1 / n
-        # Large weights add no evidence. Counted in full, they would leave one model to vote.
-        return 4 / len(self.classes) / min(n, max(_MAX_MEAN_COUNT * n_rows, _ALWAYS_COUNTED))
+        if n > _MAX_MEAN_COUNT * n_rows:
+            # Such weights are seldom counts. Taken as counts, they would leave one model to vote.
+            n = max(n_rows, min(n, _ALWAYS_COUNTED))
+        return 4 / len(self.classes) / n
 
 
 def read_rows(classifier: Any, X: Any, y: Any, sample_weight: ArrayLike | None) -> TrainingRows:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._support.products import row_pieces
 from .._support.typing import Array
 
 
@@ -11,7 +12,9 @@ def merge_rows(X: Array, labels: Array, weights: Array) -> tuple[Array, Array, A
     So a sampler takes the same steps whether rows are repeated or weighted, and in any order.
     """
     order = np.argsort(_fingerprints(X, labels))
-    X, labels = X.take(order, axis=0), labels[order]
+    unsorted, X, labels = X, np.empty(X.shape, X.dtype), labels[order]
+    for rows in row_pieces(X):
+        X[rows] = unsorted[order[rows]]
     first = np.r_[True, (X[1:] != X[:-1]).any(axis=1) | (labels[1:] != labels[:-1])]
     if first.all():
         return X, labels, weights[order]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._support.products import row_pieces
 from .._support.typing import Array
 
 _CLIP = 3.5  # in upper quartiles of the deviations: four standard deviations of a normal column
@@ -35,12 +36,15 @@ class Units:
         return cls(centre, inverse_scale, has_intercept)
 
     def design(self, X: Array) -> Array:
-        design = np.ones((len(X), X.shape[1] + self.has_intercept))
-        features = design[:, : X.shape[1]]
-        np.subtract(X, self.centre, out=features)
-        with np.errstate(over="ignore"):
-            features *= self.inverse_scale
-        return design.clip(-_HUGE, _HUGE, out=design)
+        design = np.empty((len(X), X.shape[1] + self.has_intercept))
+        for rows in row_pieces(X):
+            features = design[rows, : X.shape[1]]
+            with np.errstate(over="ignore"):
+                np.subtract(X[rows], self.centre, out=features)
+                features *= self.inverse_scale
+            design[rows, X.shape[1] :] = 1
+            design[rows].clip(-_HUGE, _HUGE, out=design[rows])
+        return design
 
     def coefficients(self, models: Array) -> Array:
         """Return the same models as coefficients of X itself."""

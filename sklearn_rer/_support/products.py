@@ -1,4 +1,4 @@
-"""Matrix products in pieces, because one long call of BLAS does not hear Ctrl-C."""
+"""Matrix products and copies in pieces, because one long call of numpy does not hear Ctrl-C."""
 
 from collections.abc import Iterator
 
@@ -8,6 +8,7 @@ from .typing import Array
 from .workers import stop_if_abandoned
 
 _WORK_PER_PIECE = 4_000_000_000  # multiplications
+_WORK_TO_COPY = 4000  # a number, into memory that is not yet mapped
 
 
 def gram(columns: Array) -> Array:
@@ -25,6 +26,11 @@ def product(matrix: Array, columns: Array) -> Array:
     for some in _pieces(columns.shape[1], matrix.size):
         np.matmul(matrix, columns[:, some], out=result[:, some])
     return result
+
+
+def row_pieces(matrix: Array) -> Iterator[slice]:
+    """Yield slices of the rows that are each copied in a moment."""
+    return _pieces(len(matrix), _WORK_TO_COPY * matrix.shape[1])
 
 
 def _pieces(n: int, work_each: int) -> Iterator[slice]:

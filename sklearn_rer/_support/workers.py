@@ -41,13 +41,13 @@ class Errand:
     Ctrl-C reaches only the main thread. joblib then ends its processes, but not its threads.
     """
 
-    function: Callable[..., Any]
+    job: Callable[..., Any]  # scikit-learn's `delayed` would unwrap a field named `function`
     is_abandoned: bool = False
 
     def __call__(self, *args: Any) -> Any:
         token = _errand.set(self)
         try:
-            return self.function(*args)
+            return self.job(*args)
         finally:
             _errand.reset(token)
 

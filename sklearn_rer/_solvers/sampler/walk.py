@@ -8,7 +8,7 @@ import numpy as np
 from ..._models.laws import Box, LinearLaw
 from ..._models.linear import LinearRisk
 from ..._models.losses import Hinge, LogLoss, Loss, ZeroOne
-from ..._support.products import gram, product
+from ..._support.products import gram, product, row_pieces
 from ..._support.typing import Array
 from ..._support.workers import Workers
 from . import kernels
@@ -177,7 +177,14 @@ class AxisWalk(Moves):
 
 def _single_precision_columns(risk: LinearRisk, law: LinearLaw) -> Array:
     """Return the transposed design for points. With two classes, a positive score is right."""
-    rows = law.act_on_points(risk.design)
+    columns = np.empty(risk.design.shape[::-1], np.float32)
+    for some in row_pieces(risk.design):
+        columns[:, some] = _rows_for_points(risk, law, some).T
+    return columns
+
+
+def _rows_for_points(risk: LinearRisk, law: LinearLaw, some: slice) -> Array:
+    rows = law.act_on_points(risk.design[some])
     largest = np.maximum(rows.max(axis=1), -rows.min(axis=1))
     if isinstance(risk.loss, ZeroOne):  # which ignores a row's length, however wild
         rows /= np.where(largest > 0, largest, 1)[:, None]
@@ -187,5 +194,5 @@ def _single_precision_columns(risk: LinearRisk, law: LinearLaw) -> Array:
             'unbounded loss. Remove that row, rescale X, or use loss="zero_one".'
         )
     if risk.n_blocks == 1:
-        rows *= (2.0 * risk.labels - 1)[:, None]
-    return np.ascontiguousarray(rows.T, dtype=np.float32)
+        rows *= (2.0 * risk.labels[some] - 1)[:, None]
+    return rows
