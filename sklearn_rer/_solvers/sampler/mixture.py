@@ -14,7 +14,7 @@ class Mixture(NamedTuple):
     points: Array
     risks: Array
     log_mass: Array
-    errors: Array  # β at each stage, and the standard error of log Z there
+    errors: Array  # increasing values of β, and the standard error of log Z at each
 
 
 def mix(stages: list[Stage], anchors: list[Measurement]) -> Mixture:
@@ -31,9 +31,23 @@ def mix(stages: list[Stage], anchors: list[Measurement]) -> Mixture:
     shares = np.repeat(sizes / counts, counts)
     # The mixture smooths the ladder of log Z a little. What that changes counts as error too.
     changes = special.logsumexp(exponents + np.log(np.bincount(level_of, shares)) - log_density, 1)
-    return Mixture(
-        np.concatenate([stage.chains.flat_points for stage in stages]),
-        risks,
-        np.log(shares) - log_density[level_of],
-        np.stack([betas, np.sqrt(variances + (changes - changes[0]) ** 2)]),
+    errors = np.sqrt(variances + (changes - changes[0]) ** 2)
+    log_mass = np.log(shares) - log_density[level_of]
+
+    # Errors are interpolated in β, but before the first stage they rise faster than a line.
+    parts = np.array([1 / 64, 1 / 4, 1 / 2])
+    early = [_early_error(stages, risks - levels[0], log_mass, part * betas[1]) for part in parts]
+    table = np.insert(
+        [betas, errors], [1], [parts * betas[1], np.hypot(early, parts * errors[1])], 1
     )
+    points = np.concatenate([stage.chains.flat_points for stage in stages])
+    return Mixture(points, risks, log_mass, table)
+
+
+def _early_error(stages: list[Stage], excess: Array, log_mass: Array, beta: float) -> float:
+    """Return the standard error of log E_Q exp(-β·risk), were the stages' normalisers known."""
+    terms = special.softmax(log_mass - beta * excess) - special.softmax(log_mass)
+    by_stage = np.split(terms, np.cumsum([stage.chains.risks.size for stage in stages[:-1]]))
+    n_chains = len(stages[0].parents)
+    by_chain = [part.reshape(n_chains, -1).sum(axis=1) for part in by_stage]
+    return float(np.sqrt(n_chains * np.var(by_chain, axis=1, ddof=1).sum()))

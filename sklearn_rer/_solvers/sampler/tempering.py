@@ -48,11 +48,12 @@ class Ladder:
         self._target = math.inf if goal.lowest_risk else min(1 / goal.min_lam, 1e300)
         self._pace = min(pace, self._target, 1 / (_CONDENSED * (_spread(self.stages[0]) or 1)))
         self._distance = 0.0  # D(P‖Q) at the last stage
-        self._worths = [math.inf]  # of the stages that must mix
+        self._has_frozen = False
 
     @property
     def has_mixed(self) -> bool:
-        return self._worths[-1] >= MIXED and min(self._worths) > _FROZEN
+        is_sampled_well = self.stages[-1].worth >= MIXED or not self._serves_gibbs
+        return is_sampled_well and not self._has_frozen
 
     def descend(self) -> None:
         is_last = False
@@ -110,8 +111,8 @@ class Ladder:
         stage = Stage(beta, chains, chosen // before.chains.risks.shape[1], n_steps, worth)
         effort.spend(n_steps, moves.cost)
         self._distance += (before.beta + beta) / 2 * (risks.mean() - chains.risks.mean())
-        if must_mix and (self._serves_gibbs or self._distance < _MINOR):
-            self._worths.append(worth)
+        if self._serves_gibbs or self._distance < _MINOR:
+            self._has_frozen |= worth < _FROZEN
         if must_mix and is_last:
             n_draws = min(n_steps * effort.n_chains // 2, 20 * effort.n_models)
             self.anchors = anchor(len(self.stages), stage, moves, n_draws, self.rng)
