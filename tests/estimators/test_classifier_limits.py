@@ -1,0 +1,86 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from estimator_tasks import PLAIN, SEARCHES, all_four, fit
+from scipy import sparse
+
+from sklearn_rer import integrate
+from sklearn_rer.reference import Finite, Gaussian
+
+# The cap counts from what the imports have mapped, which depends on the machine's cores.
+UNDER_A_CAP = """
+import resource
+import numpy as np
+from scipy import sparse
+import sklearn_rer
+
+X, y = sparse.eye_array(20_000, 100_000, format="csr"), np.arange(20_000) % 2
+small = sklearn_rer.GibbsClassifier(n_models=20, random_state=0).fit(X[:40, :500], y[:40])
+with open("/proc/self/statm") as sizes:
+    cap = int(sizes.read().split()[0]) * resource.getpagesize() + 2**28
+resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+for name in "GibbsClassifier ReverseKLClassifier GibbsClassifierCV ReverseKLClassifierCV".split():
+    try:
+        getattr(sklearn_rer, name)().fit(X, y)
+    except ValueError as error:
+        print(error)
+print(len(small.predict(sparse.eye_array(100_000, 500))))  # 400 MB if it were dense
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="the cap needs Linux")
+def test_under_a_memory_cap():
+    result = subprocess.run([sys.executable, "-c", UNDER_A_CAP], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    *refusals, n_predicted = result.stdout.splitlines()
+    assert ["100,001 coefficients" in line and "PCA" in line for line in refusals] == [True] * 4
+    assert n_predicted == "100000"
+
+
+@all_four
+@pytest.mark.parametrize(
+    ("shape", "n_classes", "n_models", "message"),
+    [
+        ((50, 25_000), 2, "auto", "25,001 coefficients.*PCA"),
+        ((50, 2_500), 10, "auto", "25,010 coefficients.*PCA"),
+        ((20_000, 20_000), 2, "auto", "cells as a dense matrix.*fewer rows"),  # but not a fold
+        ((20_000, 2), 1_000, "auto", "1,000 classes.*fewer rows or classes"),
+        ((50, 1_000), 2, 1_000_000, "Lower n_models"),
+    ],
+)
+def test_oversized_fits_are_refused(estimator, shape, n_classes, n_models, message):
+    with pytest.raises(ValueError, match=message):
+        fit(estimator, sparse.eye_array(*shape), np.arange(shape[0]) % n_classes, n_models=n_models)
+
+
+def test_other_limits():
+    with pytest.raises(ValueError, match="limit of 10,000"):
+        fit(SEARCHES[0], lams=10**12)
+    with pytest.raises(ValueError, match="whole models"):
+        fit(PLAIN[0], y=np.arange(200) % 3, reference=Finite(np.ones((101, 4))))
+    model = fit(PLAIN[0], reference=Finite(np.ones((20_001, 4))))
+    with pytest.raises(ValueError, match="Pass fewer rows"):
+        model.model_predictions(np.ones((100_000, 3)))
+
+
+@pytest.mark.parametrize(
+    ("reference", "params", "message"),
+    [
+        (Gaussian(), {"n_coefficients": 10**12}, "at most 500"),
+        (Gaussian(np.zeros(501)), {}, "at most 500"),
+        (Gaussian(np.zeros(500)), {"n_models": 1_000_000}, "Lower n_models"),
+    ],
+)
+def test_oversized_integrals_are_refused(reference, params, message):
+    with pytest.raises(ValueError, match=message):
+        integrate(lambda models: models[:, 0] ** 2, reference, **params)
+
+
+def test_a_finite_reference_may_have_any_size():
+    profile = integrate(
+        lambda models: models.sum(axis=1), Finite(np.eye(2, 900)), n_coefficients=900
+    )
+    assert profile.risks.tolist() == [1, 1]

@@ -1,0 +1,195 @@
+"""Threads, processes and a cluster give the same results, and Ctrl-C stops them."""
+
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import CancelledError
+
+import joblib
+import numpy as np
+import pytest
+from estimator_tasks import PLAIN, SEARCHES, X, X_test, all_four, each_of, fit, y
+
+from sklearn_rer._support import products
+from sklearn_rer._support.workers import Errand, workers
+from sklearn_rer.compression import diagnose
+from sklearn_rer.model_selection import risk_curve
+
+slow = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    distributed = pytest.importorskip("distributed")
+    with (
+        distributed.LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        ) as local,
+        distributed.Client(local) as client,
+    ):
+        yield client
+
+
+@pytest.fixture(params=["threading", *(pytest.param(b, marks=slow) for b in ("loky", "dask"))])
+def backend(request):
+    if request.param == "dask":
+        request.getfixturevalue("cluster")
+    return request.param
+
+
+def process_id(model, X, y):
+    return os.getpid()
+
+
+@all_four
+def test_fits(estimator, backend):
+    with joblib.parallel_config(backend):
+        model = fit(estimator, n_jobs=2)
+    alone = fit(estimator)
+    np.testing.assert_array_equal(model.predict_proba(X_test), alone.predict_proba(X_test))
+    np.testing.assert_array_equal(getattr(model, "scores_", 0), getattr(alone, "scores_", 0))
+
+
+@each_of(PLAIN)
+def test_risk_curve(estimator, backend):
+    with joblib.parallel_config(backend):
+        curves = risk_curve(estimator, X, y, lams=[0.01, 0.1], cv=3, n_jobs=2)
+    np.testing.assert_allclose(curves, risk_curve(estimator, X, y, lams=[0.01, 0.1], cv=3), 1e-12)
+
+
+def test_diagnose(backend):
+    options = {"regions": 2, "n_resamples": 4, "n_focused": 1, "baseline": None, "random_state": 0}
+    with joblib.parallel_config(backend):
+        report = diagnose(PLAIN[0], X, y, n_jobs=2, **options)
+    assert str(report) == str(diagnose(PLAIN[0], X, y, **options))
+
+
+def test_the_folds_run_where_the_backend_says(backend):
+    with joblib.parallel_config(backend):
+        processes = fit(SEARCHES[0], n_jobs=2, scoring=process_id).scores_
+    assert (os.getpid() in processes) == (backend == "threading")
+
+
+def test_threads_count_this_machine_and_not_the_backend():
+    class Cluster(joblib.parallel.ThreadingBackend):
+        def effective_n_jobs(self, n_jobs):
+            return 1000
+
+    with joblib.parallel_config(Cluster()), workers(None) as one, workers(-1) as every:
+        assert (one.n_threads, every.n_threads) == (1, joblib.cpu_count())
+
+
+def coefficients(estimator):
+    return fit(estimator, n_jobs=2).coef_
+
+
+@all_four
+@pytest.mark.skipif(sys.platform != "linux", reason="forking is safe only on Linux")
+@pytest.mark.filterwarnings("ignore:.*use of fork.*:DeprecationWarning")  # other tests' threads
+def test_a_fork_after_a_fit(estimator):
+    expected = coefficients(estimator)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        np.testing.assert_array_equal(pool.apply_async(coefficients, [estimator]).get(60), expected)
+
+
+def test_an_abandoned_errand_stops_at_its_next_task():
+    done = []
+
+    def work():
+        with workers(1) as threads:
+            threads.run(done.append, range(3))
+
+    with Errand(work) as errand:
+        errand()
+    with pytest.raises(CancelledError):
+        errand()
+    work()
+    assert done == [0, 1, 2, 0, 0, 1, 2]
+
+
+def test_when_one_fold_fails_the_other_stops():
+    """Left alone, the fold that does not fail would call the loss thousands of times."""
+    threads, calls_after_the_failure, has_failed = {}, [], threading.Event()
+
+    def loss(margins):
+        if threads.setdefault(threading.get_ident(), len(threads)) == 1:
+            raise ZeroDivisionError
+        has_failed.wait(60)
+        calls_after_the_failure.append(threading.current_thread())
+        return np.abs(1 - margins)
+
+    with pytest.raises(ZeroDivisionError):
+        fit(SEARCHES[0], loss=loss, n_jobs=2)
+    has_failed.set()
+    while not calls_after_the_failure:
+        time.sleep(0.01)
+    calls_after_the_failure[0].join(60)
+    assert len(calls_after_the_failure) < 5
+
+
+def test_work_in_pieces_equals_work_at_once(monkeypatch):
+    whole = fit(PLAIN[0]).coef_
+    monkeypatch.setattr(products, "_WORK_TO_COPY", 1)
+    monkeypatch.setattr(products, "_WORK_PER_PIECE", 63)
+    np.testing.assert_allclose(fit(PLAIN[0]).coef_, whole)
+    np.testing.assert_allclose(products.gram(X.T), X.T @ X)
+    np.testing.assert_allclose(products.product(X[:2], X.T), X[:2] @ X.T, atol=1e-14)
+
+
+# The child prints the work that its threads still do. Processor time, unlike the clock,
+# does not depend on what else the machine runs.
+INTERRUPTED = """
+import sys, time
+import numpy as np
+import sklearn_rer
+
+name, (n_rows, n_features, n_classes, n_jobs) = sys.argv[1], map(int, sys.argv[2:])
+X = np.random.default_rng(0).normal(size=(n_rows, n_features))
+y = (X[:, :n_classes] + X[::-1, :n_classes]).argmax(axis=1)
+sklearn_rer.ReverseKLClassifier(n_models=20).fit(X[:200, :n_classes], y[:200])  # compiles
+model = getattr(sklearn_rer, name)(n_models=5000, n_jobs=n_jobs)
+try:
+    print("fitting", flush=True)
+    model.fit(X, y)
+except KeyboardInterrupt:
+    print("stopped", flush=True)
+    start = time.process_time()
+    time.sleep(2)
+    print(time.process_time() - start, hasattr(model, "classes_"))
+"""
+
+
+@slow
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGINT")
+@pytest.mark.parametrize(
+    "fit_of",
+    [
+        "GibbsClassifier 300000 20 2 1",
+        "GibbsClassifier 3000 800 2 2",
+        "ReverseKLClassifier 5000 60 10 2",
+        "GibbsClassifierCV 5000 60 10 2",
+    ],
+)
+def test_ctrl_c_ends_all_work(fit_of):
+    command = [sys.executable, "-W", "ignore", "-c", INTERRUPTED, *fit_of.split()]
+    with subprocess.Popen(
+        command,
+        stdout=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(
+            signal.SIGINT, signal.SIG_DFL
+        ),  # a background job's is off
+    ) as child:
+        try:
+            assert child.stdout.readline() == "fitting\n"
+            time.sleep(1.5)
+            child.send_signal(signal.SIGINT)
+            word, seconds_of_work, is_fitted = child.communicate(timeout=30)[0].split()
+        finally:
+            child.kill()
+    assert (word, is_fitted) == ("stopped", "False")
+    assert float(seconds_of_work) < 1
