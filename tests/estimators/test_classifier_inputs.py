@@ -84,6 +84,8 @@ def test_read_only_memory_maps(estimator, tmp_path):
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 def test_reordered_columns_are_refused(estimator, frame):
     table = frame(dict(zip("abc", X.T, strict=True)))
+    if not hasattr(StandardScaler().fit(table), "feature_names_in_"):
+        pytest.skip("this scikit-learn does not see the column names of this polars")
     model = fit(estimator, table)
     for method in (model.predict, model.predict_proba, model.model_predictions):
         with pytest.raises(ValueError, match="same order"):

@@ -20,6 +20,9 @@ def test_the_plain_classifiers(estimator, check):
     check(estimator)
 
 
+# Some checks fit unseeded on a dozen random labels of weight 3. At the least λ that posterior
+# has separate modes, and now and then a fold rightly says that its chains have not mixed.
+@pytest.mark.filterwarnings("default::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.slow
 @parametrize_with_checks(SEARCHES)
 def test_the_searches(estimator, check):

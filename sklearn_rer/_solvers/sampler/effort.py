@@ -37,7 +37,9 @@ class Effort:
     def plan(cls, n_models: int | None, step_cost: float, max_chains: int) -> "Effort":
         is_large = n_models is None and is_large_step(step_cost)
         n_models = n_models or DEFAULT_MODELS
-        work = _WORK_PER_MODEL * max(n_models, _MIXING_MODELS)
+        # Where steps are cheap, a call for few models is no reason to give up on mixing sooner.
+        least = DEFAULT_MODELS if step_cost < _CHEAP_STEP else _MIXING_MODELS
+        work = _WORK_PER_MODEL * max(n_models, least)
         # Few long chains lag less behind the temperature than many short ones.
         affordable = work / max(step_cost, _CHEAP_STEP) / 2000
         most = max(max_chains, n_models / 50)
