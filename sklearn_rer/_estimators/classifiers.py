@@ -9,7 +9,7 @@ from .base import RERClassifier
 LAM_PARAMETER = """lam : float or "auto", default="auto"
         The regularization factor λ, on the scale of the mean risk. "auto" is 4 / (n · n_classes)
         for the 0-1 loss and 1 / n for the others, where n is the sum of `sample_weight`, but at
-        least the number m of rows of positive weight. With the 0-1 loss, a sum above 4m counts as
+        least the number m of rows of positive weight. With the 0-1 loss, a sum above 10m counts as
         at most max(m, 500)."""
 
 MODEL_PARAMETERS = """reference : "auto", Uniform, Gaussian or Finite, default="auto"

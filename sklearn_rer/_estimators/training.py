@@ -13,7 +13,7 @@ from .._models.losses import Loss, ZeroOne
 from .._support.typing import Array
 from . import checks
 
-_MAX_MEAN_COUNT = 4
+_MAX_MEAN_COUNT = 10
 _ALWAYS_COUNTED = 500  # so that a short table of counts is not taken for a handful of rows
 
 
