@@ -74,7 +74,7 @@ def diagnose(
         A number of k-means clusters of the scaled features, the name of a column of X (which
         stays in X), an object with ``fit_predict``, or a label for each row. Clusters are found
         on all of X and never see y. There may be up to 200 regions, each with at least 5 held-out
-        rows.
+        rows; a k-means cluster that falls short takes in the nearest rows.
     train_size : int or float, default=None
         The rows in a training set, or their share of all rows. The default and the most is half
         the pool, because variances are measured between disjoint sets.
@@ -135,7 +135,7 @@ def diagnose(
     rng = generator(random_state)
     features = cache(partial(numeric_features, X))
     test_share = _share(test_size, "test_size", n_rows)
-    labels = region_labels(regions, X, features, int(rng.integers(2**30)))
+    labels = region_labels(regions, X, features, test_share, int(rng.integers(2**30)))
     split = hold_out(labels, n_rows, test_share, rng)
     size = _train_size(train_size, n_rows, len(split.pool))
     n_datasets = n_resamples + n_focused * len(split.names)

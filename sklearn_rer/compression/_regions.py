@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import ceil
 from numbers import Integral
 from typing import Any
 
@@ -50,12 +51,14 @@ class Regions:
         return self.mean(a * b) / (self.counts - 1)
 
 
-def region_labels(regions: Any, X: Any, features: Callable[[], Any], seed: int) -> Any:
+def region_labels(
+    regions: Any, X: Any, features: Callable[[], Any], test_share: float, seed: int
+) -> Any:
     """Turn a number of clusters, a clusterer or a column's name into one label a row."""
     if isinstance(regions, Integral):
         n_clusters = check_count(regions, "The number of regions", low=2)
         check_size(n_clusters, MAX_REGIONS, "regions", "Ask for fewer.")
-        return _cluster(features(), n_clusters, seed)
+        return _cluster(features(), n_clusters, ceil((MIN_TEST_ROWS - 1e-9) / test_share), seed)
     if hasattr(regions, "fit_predict"):
         return seeded_clone(regions, seed).fit_predict(X)
     if isinstance(regions, str):
@@ -65,7 +68,7 @@ def region_labels(regions: Any, X: Any, features: Callable[[], Any], seed: int) 
     return regions
 
 
-def _cluster(numbers: Any, n_clusters: int, seed: int) -> Array:
+def _cluster(numbers: Any, n_clusters: int, least_rows: int, seed: int) -> Array:
     if not issparse(numbers):
         numbers = np.clip(np.nan_to_num(numbers), -5, 5)  # no outlier may claim a cluster
     if numbers.shape[1] > _MAX_CLUSTERING_COLUMNS:
@@ -76,7 +79,24 @@ def _cluster(numbers: Any, n_clusters: int, seed: int) -> Array:
     some = numbers[np.random.default_rng(seed).permutation(len(numbers))[:_CLUSTERING_ROWS]]
     if len({row.tobytes() for row in some}) < n_clusters:
         raise ValueError(f"X has too few distinct rows for {n_clusters} clusters.")
-    return KMeans(n_clusters, n_init=1, random_state=seed).fit(some).predict(numbers)
+    kmeans = KMeans(n_clusters, n_init=1, random_state=seed).fit(some)
+    labels = kmeans.predict(numbers)
+    if n_clusters * least_rows <= len(labels):  # otherwise hold_out names a region that is short
+        _fill_small_clusters(labels, numbers, kmeans.cluster_centers_, least_rows)
+    return labels
+
+
+def _fill_small_clusters(labels: Array, numbers: Array, centres: Array, least_rows: int) -> None:
+    """Give each cluster that is too small to score the nearest rows that others can spare."""
+    sizes = np.bincount(labels, minlength=len(centres))
+    for small in np.flatnonzero(sizes < least_rows):
+        for row in np.linalg.norm(numbers - centres[small], axis=1).argsort(kind="stable"):
+            if sizes[labels[row]] > least_rows:
+                sizes[labels[row]] -= 1
+                sizes[small] += 1
+                labels[row] = small
+            if sizes[small] == least_rows:
+                break
 
 
 def hold_out(labels: Any, n_rows: int, share: float, rng: np.random.Generator) -> Regions:

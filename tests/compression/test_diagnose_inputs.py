@@ -11,6 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.cluster import AgglomerativeClustering, KMeans
+from sklearn.datasets import load_iris, load_wine
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
@@ -106,6 +107,25 @@ def test_clusters_are_the_regions(clusterer):
     report = quick(TREE, blobs, Y, regions=clusterer)
     assert sorted(report.weights) == pytest.approx(sorted(np.bincount(Y) / 180))
     assert not hasattr(clusterer, "labels_")
+
+
+@pytest.mark.parametrize("load", [load_iris, load_wine])
+def test_default_clusters_are_large_enough_for_every_seed(load):
+    X, y = load(return_X_y=True)
+    for seed in range(20):
+        report = quick(DummyClassifier(), X, y, random_state=seed)
+        assert len(report.regions) == 4 and round(report.weights.min() * len(y)) >= 15
+
+
+def test_a_small_cluster_takes_in_the_nearest_rows():
+    x = np.r_[np.linspace(0, 1, 175), np.full(5, 100.0)]
+    report = quick(DummyClassifier(), x[:, None], Y, regions=2)
+    small = report.weights.argmin()
+    held_out = np.split(report.test_rows, [5 if small == 0 else 55])[small]
+    assert report.weights[small] == 15 / 180 and len(held_out) == 5 and held_out.min() >= 165
+    assert quick(DummyClassifier(), X, Y, regions=12).weights.tolist() == [1 / 12] * 12
+    with pytest.raises(ValueError, match="too few rows"):
+        quick(DummyClassifier(), X, Y, regions=13)
 
 
 def test_default_clusters_and_baseline_ignore_units_and_outliers():
