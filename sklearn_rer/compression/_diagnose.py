@@ -16,6 +16,7 @@ from .._estimators.checks import generator
 from .._support.pipelines import split_pipeline
 from .._support.progress import progress
 from .._support.typing import Seed
+from .._support.workers import Errand
 from ..reference import Finite
 from ._baseline import baseline_losses, compare_with_baseline
 from ._candidates import draw_candidates, estimate_curve
@@ -25,12 +26,7 @@ from ._features import numeric_features
 from ._information import mutual_information
 from ._inputs import check_targets, reseeded, seed_names
 from ._losses import resolve_loss
-from ._refits import (
-    Scores,
-    Task,
-    score_posterior,
-    score_seeds,
-)
+from ._refits import Scores, Task, score_posterior, score_seeds
 from ._regions import hold_out, region_labels
 from ._report import Diagnosis
 
@@ -152,10 +148,11 @@ def diagnose(
     posterior = isinstance(final, RERClassifier)
     score, seed_share = (score_posterior, 0.0) if posterior else (score_seeds, 1 / n_seeds)
     seeded = partial(reseeded, estimator, seed_names(estimator))
-    jobs = Parallel(n_jobs=n_jobs, return_as="generator")(
-        delayed(score)(seeded, task, *job) for job in zip(datasets, seeds, strict=True)
-    )
-    each, kernel = zip(*progress(jobs, n_datasets, "Refitting", show=verbose > 0), strict=True)
+    with Errand(score) as errand:
+        jobs = Parallel(n_jobs=n_jobs, return_as="generator")(
+            delayed(errand)(seeded, task, *job) for job in zip(datasets, seeds, strict=True)
+        )
+        each, kernel = zip(*progress(jobs, n_datasets, "Refitting", show=verbose > 0), strict=True)
     scores = Scores(*map(np.array, zip(*each, strict=True)))
 
     random = Scores(*(part[:n_resamples] for part in scores))

@@ -1,6 +1,8 @@
 """diagnose on real-world inputs, on bad ones, and under joblib's backends."""
 
 import pickle
+import threading
+import time
 from functools import partial
 
 import joblib
@@ -21,6 +23,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
 from sklearn.tree import ExtraTreeClassifier
 
+from sklearn_rer import GibbsClassifier
 from sklearn_rer.compression import diagnose
 
 quick = partial(diagnose, n_resamples=4, n_focused=1, baseline=None, random_state=0)
@@ -182,6 +185,26 @@ def test_sizes_losses_seeds_and_pickles(capsys):
 def test_backends_agree(backend, plain):
     with joblib.parallel_config(backend):
         assert str(quick(TREE, X, Y, regions=SIDE, n_jobs=2)) == plain
+
+
+def test_when_the_caller_stops_waiting_the_running_fits_stop():
+    """An error in one thread ends the wait as Ctrl-C does. The other's fit is far from done."""
+    threads, late_calls, has_failed = {}, [], threading.Event()
+
+    def loss(margins):
+        if threads.setdefault(threading.get_ident(), len(threads)) == 1:
+            raise ZeroDivisionError
+        has_failed.wait(60)
+        late_calls.append(threading.current_thread())
+        return np.abs(1 - margins)
+
+    with joblib.parallel_config("threading"), pytest.raises(ZeroDivisionError):
+        quick(GibbsClassifier(loss=loss), X, Y, regions=SIDE, n_jobs=2)
+    has_failed.set()
+    while not late_calls:
+        time.sleep(0.01)
+    late_calls[0].join(60)
+    assert len(late_calls) < 5
 
 
 @pytest.mark.slow
