@@ -64,6 +64,26 @@ def test_one_nearest_neighbour_has_more_sampling_variance_than_a_line():
     assert nearest.sampling_variance.value > linear.sampling_variance.high
 
 
+def test_mismatch_raises_the_sampling_variance_as_fresh_training_sets_do():
+    X, y = make_task("half-linear", classes=False, n=60_000)
+    region = np.digitize(X[:, 0], [-0.5, 0, 0.5])
+    test = np.arange(40_000, 60_000)
+    losses = [
+        np.bincount(region[test], (line.predict(X[test]) - y[test]) ** 2)
+        / np.bincount(region[test])
+        for line in (
+            LinearRegression().fit(X[rows], y[rows]) for rows in np.arange(40_000).reshape(200, -1)
+        )
+    ]
+    options = {"regions": region[:6000], "train_size": 200, "baseline": None, "random_state": 0}
+    linear, nearest = (
+        diagnose(model, X[:6000], y[:6000], **options).sampling_variance
+        for model in (LinearRegression(), KNeighborsRegressor(1))
+    )
+    assert linear.low < np.var(losses, axis=0, ddof=1).mean() < linear.high
+    assert linear.value > nearest.high
+
+
 def test_only_randomised_learners_have_seed_variance():
     tree = make_pipeline(StandardScaler(), ExtraTreeClassifier(random_state=0))
     linear, nearest, randomised = (
