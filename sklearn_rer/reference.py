@@ -152,6 +152,11 @@ def _resolve(reference: Any, size: int | None, n_blocks: int = 1) -> Law | Atoms
     """Validate a reference of ours or scipy's, and fix its size; None takes its own."""
     if isinstance(reference, type(stats.multivariate_normal())):
         reference = Gaussian(reference.mean, reference.cov)
+    family = getattr(getattr(reference, "dist", None), "name", None)
+    if family == "norm":
+        reference = Gaussian(reference.mean(), reference.var())
+    if family == "uniform":
+        reference = Uniform(*reference.support())
     if isinstance(reference, Uniform | Gaussian | Finite):
         return reference._law(size, n_blocks)
     # scipy's frozen distributions and its random variables name their quantiles differently.
@@ -166,7 +171,7 @@ def _resolve(reference: Any, size: int | None, n_blocks: int = 1) -> Law | Atoms
         return Joint(reference.dim, reference)
     raise ValueError(
         "reference must be a Uniform, Gaussian or Finite from sklearn_rer.reference, or a "
-        f"scipy.stats distribution of numbers or vectors; got {reference!r}."
+        f"scipy.stats distribution with quantiles, or with logpdf and dim; got {reference!r}."
     )
 
 

@@ -9,8 +9,9 @@ from .base import RERClassifier
 LAM_PARAMETER = """lam : float or "auto", default="auto"
         The regularization factor λ, on the scale of the mean risk. "auto" is 4 / (n · n_classes)
         for the 0-1 loss and 1 / n for the others, where n is the sum of `sample_weight`, but at
-        least the number m of rows of positive weight. With the 0-1 loss, a sum above 10m counts as
-        at most max(m, 500)."""
+        least the number m of rows of positive weight. With the 0-1 loss, weights that sum to
+        more than 4m and cannot be counts of rows (not whole, or over 1e8) give an n of at most
+        max(m, 500)."""
 
 MODEL_PARAMETERS = """reference : "auto", Uniform, Gaussian or Finite, default="auto"
         The law Q of the coefficients, in X's units with the intercept last. "auto" is the standard

@@ -32,7 +32,7 @@ def integrate(
     random_state: Seed = None,
     verbose: int = 0,
 ) -> Cloud:
-    """Find the law of any risk under a reference, and with it both posteriors for every λ.
+    """Find the law of any risk under a reference, and with it both posteriors along a path of λ.
 
     Parameters
     ----------

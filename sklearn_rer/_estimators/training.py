@@ -13,7 +13,8 @@ from .._models.losses import Loss, ZeroOne
 from .._support.typing import Array
 from . import checks
 
-_MAX_MEAN_COUNT = 10
+_MAX_MEAN_COUNT = 4
+_MAX_ROWS = 1e8
 _ALWAYS_COUNTED = 500  # so that a short table of counts is not taken for a handful of rows
 
 
@@ -35,8 +36,9 @@ class TrainingRows(NamedTuple):
         n = max(float(self.counts.sum()), n_rows)
         if not isinstance(loss, ZeroOne):
             return 1 / n
-        if n > _MAX_MEAN_COUNT * n_rows:
-            # Such weights are seldom counts. Taken as counts, they would leave one model to vote.
+        could_be_rows = n <= _MAX_ROWS and not (self.counts % 1).any()
+        if n > _MAX_MEAN_COUNT * n_rows and not could_be_rows:
+            # Taken as counts, such weights would leave one model to vote.
             n = max(n_rows, min(n, _ALWAYS_COUNTED))
         return 4 / len(self.classes) / n
 

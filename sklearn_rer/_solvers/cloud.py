@@ -97,7 +97,7 @@ class Cloud(ModelProfile):
         Returns
         -------
         float
-            A standard error for a sample, and the last change of the sum for a quadrature.
+            A standard error for a sample, and a pessimistic estimate for a quadrature.
         """
         self._check_covers(check_lam(lam))
         return float(np.interp(1 / lam, *self.errors))

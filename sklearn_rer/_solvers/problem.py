@@ -24,6 +24,10 @@ class Goal:
     #: Whether to search for the lowest risk, as Type-II needs.
     lowest_risk: bool
 
+    @property
+    def serves_gibbs(self) -> bool:
+        return self.min_lam < np.inf
+
 
 @dataclass
 class Settings:

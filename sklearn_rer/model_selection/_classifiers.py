@@ -18,7 +18,7 @@ from .._estimators import GibbsClassifier, RERClassifier, ReverseKLClassifier, c
 from .._estimators.classifiers import MODEL_PARAMETERS
 from .._estimators.training import TrainingRows, apply_class_weight, read_rows
 from .._models.losses import resolve_loss
-from .._solvers.sampler.effort import is_large_step, sweep_cost
+from .._solvers.sampler import is_large_problem
 from .._support.progress import progress
 from .._support.typing import Array, Seed
 from .._support.workers import Errand
@@ -278,10 +278,8 @@ class GibbsClassifierCV(RERClassifierCV):
         On a large problem "auto" already stops when the predictions have settled.
         """
         n_rows, n_features = rows.X.shape
-        cost = sweep_cost(n_rows, n_features + self.fit_intercept, rows.n_blocks)
-        saves = (
-            checks.is_auto(self.n_models) and self.loss == "zero_one" and not is_large_step(cost)
-        )
+        is_large = is_large_problem(n_rows, (n_features + self.fit_intercept) * rows.n_blocks)
+        saves = checks.is_auto(self.n_models) and self.loss == "zero_one" and not is_large
         return _GIBBS_FOLD_MODELS if saves else self.n_models
 
 

@@ -28,7 +28,8 @@ def test_heavy_weights_on_noisy_labels_do_not_freeze_the_default_sampler():
     [
         ("zero_one", 200, 1e-9, 2 / 200),
         ("zero_one", 200, 3, 2 / 600),
-        ("zero_one", 200, 10, 2 / 2000),
+        ("zero_one", 200, 100, 2 / 20_000),
+        ("zero_one", 200, 100.5, 2 / 500),
         ("zero_one", 200, 1e9, 2 / 500),
         ("zero_one", 900, 1e9, 2 / 900),
         ("zero_one", 20, 10, 2 / 200),
@@ -49,7 +50,7 @@ def test_a_short_table_of_counts_follows_each_majority():
 
 
 @both_types
-@pytest.mark.parametrize(("lam", "most"), [("auto", 9), (0.01, 40)])
+@pytest.mark.parametrize(("lam", "most"), [("auto", 40), (0.01, 40)])
 def test_a_weight_is_a_repeated_row(estimator, lam, most):
     rng = np.random.default_rng(0)
     counts = rng.integers(most + 1, size=len(y))

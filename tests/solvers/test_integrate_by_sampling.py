@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy import stats
+from sklearn.exceptions import ConvergenceWarning
 
 from sklearn_rer import integrate
 from sklearn_rer.reference import Gaussian, Uniform
@@ -93,8 +94,27 @@ def test_a_multivariate_scipy_distribution():
     )
 
 
-def test_a_constant_risk_leaves_the_reference():
-    profile = integrate(lambda models: np.ones(len(models)), Gaussian([1, 2, 3]), random_state=0)
+def test_a_risk_with_two_levels_covers_every_lam():
+    profile = integrate(lambda m: 1.0 * (m[:, 0] < 1), Gaussian(), n_coefficients=3, random_state=0)
+    posterior = profile.gibbs(1e-9)
+    assert posterior.log_partition == pytest.approx(
+        stats.norm.logsf(1), abs=4 * posterior.log_partition_error
+    )
+
+
+def test_a_very_wide_reference_still_covers_small_lams():
+    def risk(models):
+        return 1 + (models**2).sum(axis=1)
+
+    profile = integrate(risk, Gaussian(cov=1e6), n_coefficients=5, random_state=0)
+    assert profile.gibbs(0.01).expected_risk == pytest.approx(1 + 5 * 0.01 / 2, abs=0.005)
+
+
+def test_a_flat_sample_warns_and_leaves_the_reference():
+    with pytest.warns(ConvergenceWarning, match="same risk"):
+        profile = integrate(
+            lambda models: np.ones(len(models)), Gaussian([1, 2, 3]), random_state=0
+        )
     for posterior in (profile.gibbs(10.0), profile.reverse_kl(1e-3)):
         assert posterior.kl_posterior_reference == pytest.approx(0, abs=1e-12)
         np.testing.assert_allclose(posterior.weights @ profile.models, [1, 2, 3], atol=0.1)

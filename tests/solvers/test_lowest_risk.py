@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import optimize, special
+from scipy import optimize, special, stats
 from sklearn.datasets import load_breast_cancer, load_digits, load_wine, make_classification
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
@@ -25,7 +25,9 @@ def fit(X, y, lam=0.01, **params):
 
 
 @pytest.mark.parametrize(
-    "reference", ["auto", Gaussian(), Gaussian(3, 0.1), Uniform(-1, 2)], ids=repr
+    "reference",
+    ["auto", Gaussian(), Gaussian(3, 0.1), Uniform(-1, 2), stats.norm(), stats.uniform(-1, 2)],
+    ids=["auto", "normal", "shifted", "box", "scipy normal", "scipy box"],
 )
 def test_breast_cancer_is_separated(reference):
     X, y = load_breast_cancer(return_X_y=True)

@@ -183,11 +183,78 @@ def test_chains_that_cannot_mix_warn():
         GibbsClassifier(1e-4, n_models=100, random_state=0).fit(X, y)
 
 
-def test_a_sample_that_froze_above_a_better_model_warns():
-    classifier = GibbsClassifier(1e-12, reference=Gaussian(), n_models=100, random_state=0)
-    with pytest.warns(ConvergenceWarning, match="froze"):
-        classifier.fit(*cancer())
-    assert classifier.posterior_.min_risk == 0
+def test_a_tiny_lam_reaches_the_separating_models():
+    classifier = GibbsClassifier(1e-12, reference=Gaussian(), random_state=0).fit(*cancer())
+    assert classifier.posterior_.expected_risk == 0
+
+
+def far_from_the_origin(offset, seed):
+    """Few pairs of slope and intercept put the threshold among such rows."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(offset, size=(2000, 1))
+    return X, X[:, 0] + 0.2 * rng.normal(size=2000) > offset
+
+
+@pytest.mark.parametrize("offset", [10, 300, 1000])
+@pytest.mark.parametrize("seed", range(2))
+def test_a_thin_region_of_good_models_is_found_and_weighed(offset, seed):
+    X, y = far_from_the_origin(offset, seed)
+    exact, sampled = (
+        GibbsClassifier(reference=Gaussian(), solver=solver, random_state=seed).fit(X, y)
+        for solver in ("quadrature", "sampling")
+    )
+    for lam in np.geomspace(exact.lam_, 1, 12):
+        assert_log_partition(
+            sampled.with_lam(lam).posterior_, exact.with_lam(lam).posterior_.log_partition
+        )
+    np.testing.assert_allclose(sampled.predict_proba(X), exact.predict_proba(X), atol=0.06)
+
+
+def durations(scale, n_others):
+    """Start and end dates, where the label is whether the time between them was long."""
+    rng = np.random.default_rng(0)
+    start, length = rng.uniform(0, 3650, 2000), rng.exponential(scale, 2000)
+    return np.c_[start, start + length, rng.normal(size=(2000, n_others))], length > 0.7 * scale
+
+
+@pytest.mark.parametrize("scale", [1, 20])
+def test_the_label_may_depend_on_the_difference_of_correlated_columns(scale):
+    X, y = durations(scale, 3)
+    first, second = (GibbsClassifier(random_state=seed).fit(X, y) for seed in range(2))
+    assert first.score(X, y) > 0.99
+    other = second.posterior_
+    assert_log_partition(first.posterior_, other.log_partition, other.log_partition_error)
+
+
+@pytest.mark.filterwarnings("ignore:The sampler reached its effort limit")
+def test_a_region_that_chains_enter_slowly_is_weighed_within_its_error():
+    X, y = far_from_the_origin(30, 0)
+    exact = GibbsClassifier(reference=Gaussian()).fit(X, y).posterior_.log_partition
+    for seed in range(3):
+        sampled = GibbsClassifier(reference=Gaussian(), solver="sampling", random_state=seed)
+        assert_log_partition(sampled.fit(X, y).posterior_, exact)
+
+
+@pytest.mark.parametrize(
+    ("rows", "params"),
+    [
+        (far_from_the_origin(1e5, 0), {"reference": Gaussian(), "solver": "sampling"}),
+        (durations(0.1, 60), {"n_models": 20}),
+    ],
+    ids=["thinner than single precision", "too many coefficients"],
+)
+def test_a_region_that_cannot_be_weighed_warns(rows, params):
+    with pytest.warns(ConvergenceWarning, match="missed models.*PCA"):
+        GibbsClassifier(random_state=0, **params).fit(*rows)
+
+
+def test_a_callable_loss_on_a_longer_table_matches_the_compiled_one():
+    X, y = make_classification(3000, 8, n_redundant=0, random_state=0)
+    compiled, given = (
+        GibbsClassifier(loss=loss, random_state=0).fit(X, y).posterior_
+        for loss in ("hinge", lambda margins: np.maximum(1 - margins, 0))
+    )
+    assert_log_partition(given, compiled.log_partition, compiled.log_partition_error)
 
 
 def test_a_very_large_problem_is_content_with_settled_predictions(monkeypatch):

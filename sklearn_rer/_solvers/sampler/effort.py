@@ -10,17 +10,12 @@ DEFAULT_MODELS = 1500
 _WORK_PER_MODEL = 5e7  # by default, several seconds of one core in all
 _MIXING_MODELS = 300  # mixing takes some work, however few models are wanted
 _CHEAP_STEP = 40_000  # no step counts as less, so that a small problem gives up soon
-_LARGE_STEP = 300_000
-_PROPOSAL_OVERHEAD = 400  # in rows
+_LARGE = 300_000
 
 
-def sweep_cost(row_visits: float, size: int, n_blocks: int) -> float:
-    """Return the work of one compiled proposal along each axis."""
-    return n_blocks * (size + n_blocks) * (row_visits + _PROPOSAL_OVERHEAD)
-
-
-def is_large_step(step_cost: float) -> bool:
-    return step_cost > _LARGE_STEP
+def is_large_problem(n_rows: int, n_coefficients: int) -> bool:
+    """Tell whether the default effort only settles the predictions."""
+    return n_rows * n_coefficients > _LARGE
 
 
 @dataclass
@@ -34,8 +29,10 @@ class Effort:
     is_large: bool
 
     @classmethod
-    def plan(cls, n_models: int | None, step_cost: float, max_chains: int) -> "Effort":
-        is_large = n_models is None and is_large_step(step_cost)
+    def plan(
+        cls, n_models: int | None, step_cost: float, max_chains: int, is_large: bool
+    ) -> "Effort":
+        is_large = is_large and n_models is None
         n_models = n_models or DEFAULT_MODELS
         # Where steps are cheap, a call for few models is no reason to give up on mixing sooner.
         least = DEFAULT_MODELS if step_cost < _CHEAP_STEP else _MIXING_MODELS

@@ -62,7 +62,7 @@ def anchor(
         mean, covariance = mean_and_covariance(sample, np.full(len(sample), 1 / len(sample)))
         if not covariance.diagonal().all():
             continue
-        factor = np.linalg.cholesky(covariance + 1e-9 * np.diag(covariance.diagonal()))
+        factor = np.linalg.cholesky(covariance + 1e-12 * np.diag(covariance.diagonal()))
         log_norm = np.log(factor.diagonal()).sum() + size / 2 * np.log(2 * np.pi)
 
         white = rng.standard_normal((n_draws // 3, size))
@@ -98,9 +98,9 @@ def log_partitions(
     measurements = [_link(k, *pair) for k, pair in enumerate(pairwise(stages), start=1)] + anchors
     design = np.zeros((len(measurements), len(stages)))
     for row, measurement in zip(design, measurements, strict=True):
-        row[measurement.to] = 1
         row[measurement.to - 1] = 0 if measurement.is_anchor else -1
-    design[:, 0] = 0
+        row[measurement.to] = 1
+    design[:, 0] *= stages[0].beta > 0  # at Q itself, log Z is known to be 0
     precision = np.array([(m.variance + 1e-8) ** -0.5 for m in measurements])
     gains = np.linalg.pinv(design * precision[:, None]) * precision
 

@@ -280,12 +280,12 @@ def advance(
     near, every : (images, labels, weights in float32, weights in float64)
     prior : (is it a box, its centre, the axes if it is a box that they are not aligned with)
     steps : for each block the usual length along each axis, and then the longest leap
-    chains : (coordinates, random states, counts of accepted steps, records, their summed losses).
-        Under a turned box a chain holds its point in the box's frame as well.
+    chains : (coordinates, random states, counts of accepted steps and of undone sweeps, records,
+        their summed losses). Under a turned box a chain also holds its point in the box's frame.
     sweeps : (first, stop, thin). Every `thin`-th sweep is recorded.
     scratches : (for the near rows, for every row, for one chain)
     """
-    positions, states, accepted, records, totals = chains
+    positions, states, accepted, undone, records, totals = chains
     first, stop, thin = sweeps
     scratch, wide, saved = scratches
     is_screened = len(near[1]) < len(every[1])
@@ -314,6 +314,7 @@ def advance(
                 if _accepts(beta * (new_far - far), state):
                     far = new_far
                 else:
+                    undone[c] += 1
                     for frame in range(len(chain)):
                         _copy(saved[frame], chain[frame])
                     _rescore(chain[0], near[0], scratch[2:])

@@ -31,17 +31,20 @@ def mix(stages: list[Stage], anchors: list[Measurement]) -> Mixture:
     shares = np.repeat(sizes / counts, counts)
     # The mixture smooths the ladder of log Z a little. What that changes counts as error too.
     changes = special.logsumexp(exponents + np.log(np.bincount(level_of, shares)) - log_density, 1)
-    errors = np.sqrt(variances + (changes - changes[0]) ** 2)
     log_mass = np.log(shares) - log_density[level_of]
+    points = np.concatenate([stage.chains.flat_points for stage in stages])
+    if betas[0]:  # a ladder that climbs, whose masses rest on its anchor
+        errors = np.sqrt(variances + changes**2)
+        return Mixture(points, risks, log_mass, np.stack([betas, errors])[:, ::-1])
 
+    errors = np.sqrt(variances + (changes - changes[0]) ** 2)
     # Errors are interpolated in β, but before the first stage they rise faster than a line.
     parts = np.array([1 / 64, 1 / 4, 1 / 2])
     early = [_early_error(stages, risks - levels[0], log_mass, part * betas[1]) for part in parts]
     table = np.insert(
         [betas, errors], [1], [parts * betas[1], np.hypot(early, parts * errors[1])], 1
     )
-    points = np.concatenate([stage.chains.flat_points for stage in stages])
-    return Mixture(points, risks, log_mass, table)
+    return Mixture(points, risks, log_mass - changes[0], table)
 
 
 def _early_error(stages: list[Stage], excess: Array, log_mass: Array, beta: float) -> float:

@@ -4,21 +4,27 @@ import numpy as np
 
 from ..._models.laws import Box, Law, LinearLaw
 from ..._models.linear import LinearRisk, mean_shares
-from ..._models.losses import Hinge, LogLoss
+from ..._models.losses import ZeroOne
 from ..._support.typing import Array
 from ..._support.workers import Workers, workers
 from ..cloud import Cloud
 from ..problem import REMEDY, Goal, Risk, Settings, Solution
+from .basin import join_basin, seeds_of_basin
+from .effort import is_large_problem
 from .jumps import Jumps
-from .mixture import mix
+from .mixture import Mixture, mix
 from .moves import Moves
 from .search import finalists
 from .tempering import Ladder
 from .walk import COMPILED_LOSSES, AxisWalk
 
-_COLD = 10.0  # β for each row, beyond which one more error is as good as forbidden
+_MAX_ERROR = 5.0  # of log Z
 _MAX_DISAGREEMENT = 0.03
 _MISSED_NATS = 50.0
+_MISSED = (
+    "The sampler missed models that are far better than its own, and could not weigh them. Raise "
+    "lam or n_models, centre and decorrelate the features with PCA, or use ReverseKLClassifier."
+)
 
 
 def sample(risk: Risk, law: Law, goal: Goal, settings: Settings) -> Solution:
@@ -26,29 +32,57 @@ def sample(risk: Risk, law: Law, goal: Goal, settings: Settings) -> Solution:
         law = law.as_marginals()  # in normal scores, a posterior in a corner is no longer a spike
     with workers(settings.n_jobs) as threads:
         moves = _moves(risk, law, threads)
-        is_compiled = isinstance(moves, AxisWalk)
-        is_convex = isinstance(risk, LinearRisk) and isinstance(risk.loss, Hinge | LogLoss)
-        cold = _COLD * len(risk.labels) if isinstance(risk, LinearRisk) else np.inf
-        ladder = Ladder(moves, goal, settings, pace=cold, stops_early=is_compiled and is_convex)
+        ladder = _ladder(risk, moves, goal, settings)
         ladder.descend()
-
-        points, risks, log_mass, errors = mix(ladder.stages, ladder.anchors)
-        last = ladder.stages[-1]
-        models = law.to_models(points)
-        if is_compiled:
-            _confirm_least(risk, models, risks)
-        cloud = Cloud(
-            models,
-            risks,
-            log_mass,
-            errors=errors,
-            min_lam=1 / last.beta,
-            reaches_min_risk=goal.lowest_risk,
+        mixture, joined = mix(ladder.stages, ladder.anchors), None
+        seeds = seeds_of_basin(risk, ladder, mixture) if goal.serves_gibbs else mixture.points[:0]
+        if len(seeds):
+            basin = _ladder(risk, moves, goal, settings)
+            if joined := join_basin(ladder, basin, seeds):
+                mixture, ladder = joined, basin
+        cloud = _cloud(risk, ladder, mixture, seeds)
+        shortfall = _shortfall(risk, ladder, cloud)
+        return Solution(
+            cloud, "sampling", shortfall or (_MISSED if len(seeds) and not joined else None)
         )
-        if goal.lowest_risk or last.beta > cold:
-            found = law.to_models(finalists(risk, ladder, points[risks.argmin()]))
-            cloud = cloud._with_minimisers(found, risk(found))
-        return Solution(cloud, "sampling", _shortfall(risk, ladder, risks.min() - cloud.min_risk))
+
+
+def _cloud(risk: Risk, ladder: Ladder, mixture: Mixture, found: Array) -> Cloud:
+    """Turn points into models, and add those that an optimiser found or now finds."""
+    points, risks, log_mass, errors = mixture
+    law, goal, coldest = ladder.moves.law, ladder.goal, ladder.coldest
+    models = law.to_models(points)
+    if isinstance(ladder.moves, AxisWalk):
+        _confirm_least(risk, models, risks)
+    cloud = Cloud(
+        models,
+        risks,
+        log_mass,
+        errors=errors,
+        min_lam=1 / coldest.beta,
+        reaches_min_risk=goal.lowest_risk,
+    )
+    if goal.lowest_risk or coldest.beta > _cold_beta(risk):
+        found = np.concatenate([found, finalists(risk, ladder, points[risks.argmin()])])
+    if len(found):
+        cloud = cloud._with_minimisers(law.to_models(found), risk(law.to_models(found)))
+    if not goal.min_lam and coldest.chains.risks.max() == cloud.min_risk:
+        cloud.min_lam = 0.0  # on the lowest level, a smaller λ changes nothing
+    return cloud
+
+
+def _ladder(risk: Risk, moves: Moves, goal: Goal, settings: Settings) -> Ladder:
+    is_convex = is_large = False
+    if isinstance(risk, LinearRisk) and isinstance(moves, AxisWalk):
+        is_convex = not isinstance(risk.loss, ZeroOne)
+        is_large = is_large_problem(len(risk.labels), risk.n_blocks * moves.law.size)
+    pace = _cold_beta(risk)
+    return Ladder(moves, goal, settings, pace=pace, stops_early=is_convex, is_large=is_large)
+
+
+def _cold_beta(risk: Risk) -> float:
+    """Return the β beyond which one more error is as good as forbidden."""
+    return 10.0 * len(risk.labels) if isinstance(risk, LinearRisk) else np.inf
 
 
 def _moves(risk: Risk, law: Law, threads: Workers) -> Moves:
@@ -71,14 +105,19 @@ def _confirm_least(risk: Risk, models: Array, risks: Array) -> None:
         is_open &= ~lowest
 
 
-def _shortfall(risk: Risk, ladder: Ladder, missed: float) -> str | None:
-    """Say what went wrong, if anything. `missed` is how far an optimiser beat the sample."""
-    if not ladder.goal.lowest_risk and missed > _MISSED_NATS * ladder.goal.min_lam:
+def _shortfall(risk: Risk, ladder: Ladder, cloud: Cloud) -> str | None:
+    if not isinstance(risk, LinearRisk) and not cloud.is_separable:
         return (
-            f"At so small a lam the sampler froze {missed:.3g} above the lowest known risk. "
-            "Raise lam (lam='auto' shrinks with large sample weights), or use ReverseKLClassifier."
+            "Every sampled model had the same risk, so better ones, if they exist, were missed. "
+            "Use a risk that slopes towards them, or a reference that is nearer to them."
         )
-    if ladder.has_mixed or (ladder.effort.is_large and _predictions_have_settled(risk, ladder)):
+    missed = cloud.risks[cloud.log_mass > -np.inf].min() - cloud.min_risk
+    if not ladder.goal.lowest_risk and missed * ladder.coldest.beta > _MISSED_NATS:
+        return _MISSED
+    is_precise = not ladder.goal.serves_gibbs or cloud.errors[1, -1] < _MAX_ERROR
+    if ladder.has_mixed and is_precise:
+        return None
+    if ladder.effort.is_large and _predictions_have_settled(risk, ladder):
         return None
     return f"The sampler reached its effort limit before its chains had mixed. {REMEDY}"
 
@@ -88,7 +127,7 @@ def _predictions_have_settled(risk: Risk, ladder: Ladder) -> bool:
     assert isinstance(risk, LinearRisk)
     rows = risk.design[:2000]  # in the order of their hashes, so a fair sample
     votes = []
-    for half in np.split(ladder.stages[-1].chains.flat_points, 2):
+    for half in np.split(ladder.coldest.chains.flat_points, 2):
         models, weights = ladder.moves.law.to_models(half), np.full((1, len(half)), 1 / len(half))
         votes.append(mean_shares(models, weights, rows, risk.loss).argmax(axis=2))
     return bool(np.mean(votes[0] != votes[1]) < _MAX_DISAGREEMENT)

@@ -8,10 +8,11 @@ from ..._models.losses import UserLoss, ZeroOne
 from ..._support.typing import Array
 from ..minimisers import convex_minimisers, polish
 from ..problem import Risk
+from .moves import Chains
 from .tempering import Ladder
 
 _MAX_POLISHED = 200
-_ROUNDS = 12
+_ROUNDS = 20
 
 
 def finalists(risk: Risk, ladder: Ladder, best: Array) -> Array:
@@ -20,7 +21,9 @@ def finalists(risk: Risk, ladder: Ladder, best: Array) -> Array:
     if isinstance(risk, LinearRisk) and isinstance(law, LinearLaw):
         seeds = convex_minimisers(risk, law)
         if isinstance(risk.loss, ZeroOne):
-            return np.concatenate([seeds, _descend_and_spread(ladder, seeds)])
+            # A walk that never climbs, so that many minimisers share the vote.
+            points, risks = settle(ladder, ladder.coldest.chains, seeds, 1e30)
+            return np.concatenate([seeds, points[risks == risks.min()]])
         if not isinstance(risk.loss, UserLoss):
             return seeds
         starts = np.concatenate([starts, seeds])
@@ -29,15 +32,16 @@ def finalists(risk: Risk, ladder: Ladder, best: Array) -> Array:
     return np.stack([polish(risk, law, start) for start in starts])
 
 
-def _descend_and_spread(ladder: Ladder, seeds: Array) -> Array:
-    """Walk from the best seed without ever climbing, so that many minimisers share the vote."""
+def settle(ladder: Ladder, chains: Chains, seeds: Array, beta: float) -> Chains:
+    """Spread out from the best seed at a fixed β. `chains` only shape the first proposals."""
     moves, effort = ladder.moves, ladder.effort
-    lowest = seeds[[moves.risks(seeds).argmin()]]
-    chains = ladder.stages[-1].chains
+    starts = seeds[[moves.risks(seeds).argmin()]]
     for _ in range(_ROUNDS):  # each run shapes the proposals of the next
         moves.adapt(chains.flat_points, np.full(chains.risks.size, 1 / chains.risks.size))
         n_records = int(np.clip(effort.steps_left(moves.cost) / (2 * _ROUNDS), 1, 16))
-        starts = ladder.rng.choice(lowest, effort.n_chains)
-        chains = moves.run(starts, 1e30, n_records, 1, ladder.rng)
-        lowest = chains.flat_points[chains.risks.ravel() == chains.risks.min()]
-    return lowest
+        chains = moves.run(
+            ladder.rng.choice(starts, effort.n_chains), beta, n_records, 1, ladder.rng
+        )
+        excess = chains.risks.ravel() - chains.risks.min()
+        starts = chains.flat_points[excess <= seeds[0].size / beta]
+    return chains

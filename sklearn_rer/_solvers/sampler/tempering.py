@@ -37,29 +37,47 @@ class Ladder:
     """
 
     def __init__(
-        self, moves: Moves, goal: Goal, settings: Settings, *, pace: float, stops_early: bool
+        self,
+        moves: Moves,
+        goal: Goal,
+        settings: Settings,
+        *,
+        pace: float,
+        stops_early: bool,
+        is_large: bool,
     ) -> None:
         self.moves, self.goal, self.rng = moves, goal, settings.rng
-        self.effort = Effort.plan(settings.n_models, moves.cost, moves.max_chains)
-        self.stages = [self._draw_from_reference()]
+        self.effort = Effort.plan(settings.n_models, moves.cost, moves.max_chains, is_large)
+        self.stages: list[Stage] = []
         self.anchors: list[Measurement] = []
         self._verbose, self._stops_early = settings.verbose, stops_early
-        self._serves_gibbs = goal.min_lam < math.inf
         self._target = math.inf if goal.lowest_risk else min(1 / goal.min_lam, 1e300)
-        self._pace = min(pace, self._target, 1 / (_CONDENSED * (_spread(self.stages[0]) or 1)))
+        self._pace = min(pace, self._target)
         self._distance = 0.0  # D(P‖Q) at the last stage
         self._has_frozen = False
 
     @property
+    def coldest(self) -> Stage:
+        return max(self.stages, key=lambda stage: stage.beta)
+
+    @property
     def has_mixed(self) -> bool:
-        is_sampled_well = self.stages[-1].worth >= MIXED or not self._serves_gibbs
+        is_sampled_well = self.coldest.worth >= MIXED or not self.goal.serves_gibbs
         return is_sampled_well and not self._has_frozen
 
     def descend(self) -> None:
+        self.stages.append(self._draw_from_reference())
+        self._pace = min(self._pace, 1 / (_CONDENSED * (_spread(self.stages[0]) or 1)))
         is_last = False
         while not is_last:
             beta, is_last = self._next_beta()
-            self._add_stage(beta, is_last)
+            self.add_stage(self.stages[-1], beta, is_last)
+
+    def warmer_beta(self) -> float:
+        """Return the next β of a ladder that climbs."""
+        stage = self.stages[-1]
+        # Warming spreads a sample further than it can foresee, unless all its risks are equal.
+        return stage.beta / (1 + _safe_step(stage) / stage.beta / (3 if _spread(stage) else 1))
 
     def _draw_from_reference(self) -> Stage:
         effort, moves = self.effort, self.moves
@@ -76,22 +94,26 @@ class Ladder:
         if not self.goal.lowest_risk:
             has_one_level = stage.beta > 0 and not _spread(stage)
             return (self._target, True) if has_one_level else (beta, beta == self._target)
-        has_condensed = stage.beta > 0 and _spread(stage) <= _CONDENSED * _spread(self.stages[0])
+        small = _CONDENSED * _spread(self.stages[0])
+        if self.goal.serves_gibbs:  # under a very wide Q, a useful λ may still lie deeper
+            small = np.clip(1e-3 * abs(stage.chains.risks.min()), _CONDENSED * small, small)
+        has_condensed = stage.beta > 0 and bool(_spread(stage) <= small)
         return beta, has_condensed or (self._stops_early and self._distance > _NEGLIGIBLE)
 
-    def _add_stage(self, beta: float, is_last: bool) -> None:
-        before, effort, moves = self.stages[-1], self.effort, self.moves
+    def add_stage(self, before: Stage, beta: float, is_last: bool) -> None:
+        """Run chains at β from the records of a stage. The last one is long, and is anchored."""
+        effort, moves = self.effort, self.moves
         risks = before.chains.risks.ravel()
         weights = special.softmax((before.beta - beta) * (risks - risks.min()))
         moves.adapt(before.chains.flat_points, weights)
         moves.focus(before.chains.flat_points)
-        if effort.is_large and before.worth < MIXED and self._serves_gibbs:
+        if effort.is_large and before.worth < MIXED and self.goal.serves_gibbs:
             # Resampled, chains that cannot part again would end as one voter. Each goes on instead.
             chosen = np.arange(1, effort.n_chains + 1) * before.chains.risks.shape[1] - 1
         else:
             chosen = _systematic_draw(weights, effort.n_chains, self.rng)
 
-        must_mix = self._serves_gibbs or self._distance < _NEGLIGIBLE
+        must_mix = self.goal.serves_gibbs or self._distance < _NEGLIGIBLE
         growth = np.clip(beta / before.beta if before.beta else 2, *_USUAL_GROWTH)
         stages_left = max(math.log(self._pace / beta, growth), 4)
         max_steps = effort.steps_left(moves.cost) / (2 if is_last else stages_left + 6)
@@ -103,7 +125,7 @@ class Ladder:
             beta,
             self.rng,
             wanted=wanted,
-            judge=worth_for_models if self._serves_gibbs else worth_for_risks,
+            judge=worth_for_models if self.goal.serves_gibbs else worth_for_risks,
             n_records=max(round(2 * effort.worth(is_last)), 64 if is_last else 16),
             first_steps=wanted * max(before.n_steps / before.worth, 3),
             max_steps=max_steps if must_mix else min(max_steps, effort.search_steps),
@@ -111,7 +133,7 @@ class Ladder:
         stage = Stage(beta, chains, chosen // before.chains.risks.shape[1], n_steps, worth)
         effort.spend(n_steps, moves.cost)
         self._distance += (before.beta + beta) / 2 * (risks.mean() - chains.risks.mean())
-        if self._serves_gibbs or self._distance < _MINOR:
+        if beta >= before.beta and (self.goal.serves_gibbs or self._distance < _MINOR):
             self._has_frozen |= worth < _FROZEN
         if must_mix and is_last:
             n_draws = min(n_steps * effort.n_chains // 2, 20 * effort.n_models)

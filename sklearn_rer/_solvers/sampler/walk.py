@@ -12,7 +12,6 @@ from ..._support.products import gram, product, row_pieces
 from ..._support.typing import Array
 from ..._support.workers import Workers
 from . import kernels
-from .effort import sweep_cost
 from .moves import Chains, Moves, mean_and_covariance
 
 #: Each compiled loss, and what it costs a row.
@@ -21,12 +20,13 @@ COMPILED_LOSSES: dict[type[Loss], tuple[int, float]] = {
     Hinge: (kernels.HINGE, 3.0),
     LogLoss: (kernels.LOG_LOSS, 10.0),
 }
+_PROPOSAL_OVERHEAD = 400  # in rows
 _WORK_PER_TASK = 5e8  # about 50 ms, so that Ctrl-C is heard
 _ACCEPTANCE = 0.2
 _MAX_POPULATION_AXES = 100  # above this, a population's covariance collapses without a sign
 _MAX_DATA_AXES = 1500
 _MAX_FEATURE = 1e15
-_DEVIATIONS = 4.0
+_MAX_UNDONE = 0.25
 
 
 class _Rows(NamedTuple):
@@ -59,6 +59,7 @@ class AxisWalk(Moves):
 
         self._steps = np.full((self.n_blocks, law.size), min(2.0, law.reach / np.sqrt(law.size)))
         self._spreads = np.ones(law.size)
+        self._deviations = 4.0
         self._axes: Array | None = None
         if _MAX_POPULATION_AXES < law.size <= min(_MAX_DATA_AXES, len(weights)):
             self._turn_to(gram(self._columns))
@@ -89,7 +90,8 @@ class AxisWalk(Moves):
 
     def focus(self, points: Array) -> None:
         if self.n_blocks == 1 and self._loss <= kernels.ZERO_ONE:
-            self._near = self._contested_rows(points[:: -(-len(points) // 128), 0])
+            self._population = points[:: -(-len(points) // 128)]
+            self._near = self._contested_rows(self._population[:, 0])
 
     def run(
         self, starts: Array, beta: float, n_records: int, thin: int, rng: np.random.Generator
@@ -100,7 +102,7 @@ class AxisWalk(Moves):
         frames = [self._to_axes(starts), starts] if turned_box.size else [self._to_axes(starts)]
         positions = np.stack(frames, axis=1)
         states = rng.integers(2**64, size=(len(starts), 16), dtype=np.uint64)  # a cache line each
-        accepted = np.zeros(starts.shape, np.int64)
+        accepted, undone = np.zeros(starts.shape, np.int64), np.zeros(len(starts), np.int64)
         records = np.empty((len(starts), n_records, *starts.shape[1:]))
         totals = np.empty((len(starts), n_records))
         steps = np.vstack([self._steps, np.full(self.law.size, 3.0)]) * self._spreads
@@ -113,7 +115,9 @@ class AxisWalk(Moves):
                 prior,
                 beta / self._total_weight,
                 steps,
-                tuple(array[some] for array in (positions, states, accepted, records, totals)),
+                tuple(
+                    array[some] for array in (positions, states, accepted, undone, records, totals)
+                ),
                 sweeps,
                 (
                     self._scratch(self._near),
@@ -127,7 +131,11 @@ class AxisWalk(Moves):
             stop = min(first + at_once, n_sweeps)
             tasks = self._split(len(starts), (stop - first) * self.cost)
             self._workers.run(partial(advance, (first, stop, thin)), tasks)
-        self._tune(accepted.sum(axis=0), len(starts) * n_sweeps)
+        if undone.mean() > _MAX_UNDONE * max(n_records, n_sweeps / at_once):
+            self._deviations *= 1.5  # the rows left out do matter, and the acceptances mislead
+            self.focus(self._population)
+        else:
+            self._tune(accepted.sum(axis=0), len(starts) * n_sweeps)
         if self._axes is not None:
             records = (records.reshape(-1, self.law.size) @ self._axes).reshape(records.shape)
         return Chains(records, self._to_risks(totals))
@@ -136,7 +144,9 @@ class AxisWalk(Moves):
         """Return the rows whose mean margin is within a few deviations of zero, if they are few."""
         directions = models / np.linalg.norm(models, axis=1, keepdims=True)
         mean = directions.mean(axis=0)
-        factor = np.linalg.qr((directions - mean) * _DEVIATIONS / np.sqrt(len(models)), mode="r")
+        factor = np.linalg.qr(
+            (directions - mean) * self._deviations / np.sqrt(len(models)), mode="r"
+        )
         margins = np.vstack([mean, factor]).astype(np.float32) @ self._columns
         contested = margins[0] ** 2 <= np.einsum("ij,ij->j", margins[1:], margins[1:])
         if contested.mean() > 0.5:
@@ -144,7 +154,8 @@ class AxisWalk(Moves):
         return _Rows(*(array.compress(contested, axis=-1) for array in self._every))
 
     def _sweep_cost(self, rows: _Rows) -> float:
-        return sweep_cost(self._row_cost * len(rows.labels), self.law.size, self.n_blocks)
+        passes = self.n_blocks * (self.law.size + self.n_blocks)
+        return passes * (self._row_cost * len(rows.labels) + _PROPOSAL_OVERHEAD)
 
     def _to_risks(self, totals: Array) -> Array:
         return totals / self._total_weight + self._tied_risk
@@ -152,7 +163,7 @@ class AxisWalk(Moves):
     def _tune(self, accepted: Array, proposed: int) -> None:
         rate = (accepted + 4 * _ACCEPTANCE) / (proposed + 4)
         self._steps *= (rate / _ACCEPTANCE).clip(0.25, 2.5)
-        self._steps = self._steps.clip(1e-6 / self._spreads, 4 / self._spreads)
+        self._steps = self._steps.clip(1e-12 / self._spreads, 4 / self._spreads)
 
     def _turn_to(self, matrix: Array) -> Array:
         """Take the eigenvectors as axes, and return the eigenvalues."""

@@ -1,0 +1,90 @@
+"""Models that are far better than those around them, in a region that tempering walks past.
+
+Where the label depends on the difference of two correlated columns, say, the good models fill a
+thin slab. As λ falls, the posterior moves into it all at once, and chains from Q find it late or
+never. So a second ladder starts inside it. That one is anchored at the target, and climbs to larger
+λ until the slab no longer matters. It gives the masses at low risks, and the first gives the rest.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..._models.laws import LinearLaw
+from ..._models.linear import LinearRisk
+from ..._models.losses import ZeroOne
+from ..._support.typing import Array
+from ..minimisers import convex_minimisers
+from ..problem import Risk
+from .evidence import log_partitions
+from .mixture import Mixture, mix
+from .search import settle
+from .stage import Stage
+from .tempering import Ladder
+
+_SCOUTED_ROWS = 20_000  # in the order of their hashes, so a fair sample
+_MINOR = 5.0  # nats
+
+
+def seeds_of_basin(risk: Risk, ladder: Ladder, mixture: Mixture) -> Array:
+    """Return points in a region that the ladder missed or fell into too late; usually none."""
+    law, last = ladder.moves.law, ladder.coldest
+    usual, is_large = float(np.median(last.chains.risks)), ladder.effort.is_large
+    # An optimiser always beats a sample a little, and beats chains that lag by more.
+    margin = max((last.chains.points[0, 0].size / 2 + 2 * _MINOR) / last.beta, is_large * usual / 4)
+    if (
+        usual > margin
+        and isinstance(risk, LinearRisk)
+        and isinstance(risk.loss, ZeroOne)
+        and isinstance(law, LinearLaw)
+    ):
+        rows = slice(_SCOUTED_ROWS)
+        some = LinearRisk(
+            risk.design[rows], risk.labels[rows], risk.weights[rows], risk.n_blocks, risk.loss
+        )
+        seeds = convex_minimisers(some, law)
+        if risk(law.to_models(seeds)).min() < usual - margin:
+            return seeds
+    # The error is far above the anchor's own only if two stages failed to overlap.
+    anchor_error = min((anchor.variance for anchor in ladder.anchors), default=np.inf) ** 0.5
+    is_broken = not is_large and mixture.errors[1, -1] > min(0.1 + 3 * anchor_error, _MINOR)
+    if is_broken or mixture.risks.min() < usual - 3 * margin:
+        return mixture.points[[mixture.risks.argmin()]]
+    return mixture.points[:0]
+
+
+def join_basin(main: Ladder, basin: Ladder, seeds: Array) -> Mixture | None:
+    """Run the empty ladder `basin` from the seeds. Return None if it cannot be anchored."""
+    target = main.stages[-1]
+    chains = settle(basin, target.chains, seeds, target.beta)
+    basin.add_stage(replace(target, chains=chains), target.beta, is_last=True)
+    if not basin.anchors:
+        return None
+    common = np.quantile(main.stages[0].chains.risks, 0.25)  # risks that Q itself often has
+    while _is_heavy(basin, main.stages):
+        basin.add_stage(basin.stages[-1], basin.warmer_beta(), is_last=False)
+        if np.quantile(basin.stages[-1].chains.risks, 0.9) >= common:
+            basin.stages.pop()  # its chains have left
+            break
+
+    cut = np.quantile(basin.stages[-1].chains.risks, 0.8)
+    n_above = max(2, sum(np.median(stage.chains.risks) > cut for stage in main.stages))
+    upper, lower = mix(main.stages[:n_above], []), mix(basin.stages, basin.anchors)
+    betas = np.union1d(upper.errors[0], lower.errors[0])
+    errors = (
+        np.interp(betas, upper.errors[0], upper.errors[1], right=0),
+        np.interp(betas, lower.errors[0], lower.errors[1], left=0),
+    )
+    points, risks, log_mass = (
+        np.concatenate([above[upper.risks > cut], below[lower.risks <= cut]])
+        for above, below in zip(upper[:3], lower[:3], strict=True)
+    )
+    return Mixture(points, risks, log_mass, np.stack([betas, np.hypot(*errors)]))
+
+
+def _is_heavy(basin: Ladder, main: list[Stage]) -> bool:
+    """Tell whether, at its warmest stage, the basin still counts beside the main ladder."""
+    beta, floor = basin.stages[-1].beta, basin.coldest.chains.risks.min()
+    main_log_z = np.interp(beta, [stage.beta for stage in main], log_partitions(main, [], floor)[0])
+    log_z = log_partitions(basin.stages, basin.anchors, floor)[0][-1]
+    return log_z > main_log_z - _MINOR and beta > main[1].beta / 1e6
