@@ -27,7 +27,7 @@ MODEL_PARAMETERS = """reference : "auto", Uniform, Gaussian or Finite, default="
         for the 0-1 loss, adaptively for the others. "auto" takes it where it is exact.
     n_models : int or "auto", default="auto"
         The number of independent models that the sample should be worth. Time grows in proportion,
-        and Monte Carlo error falls with the square root. "auto" is 1500, except that on a
+        and Monte Carlo error falls with the square root. "auto" is 1200, except that on a
         very large problem it is content with settled predictions.
     class_weight : dict, "balanced" or None, default=None
         Factors on the rows' weights, by label."""

@@ -48,7 +48,7 @@ def test_gibbs_matches_the_exact_solver(reference, lam):
     assert sampled.solver_ == "sampling"
     assert_log_partition(sampled.posterior_, exact.posterior_.log_partition)
     np.testing.assert_allclose(sampled.predict_proba(X), exact.predict_proba(X), atol=0.06)
-    standard_error = exact.sample_models(1000, random_state=0).std(axis=0) / np.sqrt(1500)
+    standard_error = exact.sample_models(1000, random_state=0).std(axis=0) / np.sqrt(1200)
     assert (np.abs(sampled.coef_ - exact.coef_) < 4 * standard_error).all()
 
 

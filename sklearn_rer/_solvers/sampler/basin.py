@@ -9,6 +9,7 @@ never. So a second ladder starts inside it. That one is anchored at the target, 
 from dataclasses import replace
 
 import numpy as np
+from scipy import special
 
 from ..._models.laws import LinearLaw
 from ..._models.linear import LinearRisk
@@ -67,19 +68,27 @@ def join_basin(main: Ladder, basin: Ladder, seeds: Array) -> Mixture | None:
             basin.stages.pop()  # its chains have left
             break
 
-    cut = np.quantile(basin.stages[-1].chains.risks, 0.8)
+    warmest = basin.stages[-1].chains.risks
+    cut = warmest[warmest < common].max(initial=warmest.min())
     n_above = max(2, sum(np.median(stage.chains.risks) > cut for stage in main.stages))
-    upper, lower = mix(main.stages[:n_above], []), mix(basin.stages, basin.anchors)
-    betas = np.union1d(upper.errors[0], lower.errors[0])
-    errors = (
-        np.interp(betas, upper.errors[0], upper.errors[1], right=0),
-        np.interp(betas, lower.errors[0], lower.errors[1], left=0),
-    )
+    return _splice(mix(main.stages[:n_above], []), mix(basin.stages, basin.anchors), cut)
+
+
+def _splice(upper: Mixture, lower: Mixture, cut: float) -> Mixture:
+    """Take the risks above the cut from one mixture, and the others from the other."""
     points, risks, log_mass = (
         np.concatenate([above[upper.risks > cut], below[lower.risks <= cut]])
         for above, below in zip(upper[:3], lower[:3], strict=True)
     )
-    return Mixture(points, risks, log_mass, np.stack([betas, np.hypot(*errors)]))
+    # The lower masses rest on an anchor, so only the upper ones are scaled to make the total 1.
+    is_upper, rest = risks > cut, 1 - np.exp(special.logsumexp(log_mass[risks <= cut]))
+    log_mass[is_upper] = special.log_softmax(log_mass[is_upper]) + np.log(max(rest, 0.5))
+    betas, excess = np.union1d(upper.errors[0], lower.errors[0]), risks - risks.min()
+    shares = np.array([special.softmax(log_mass - b * excess) @ is_upper for b in betas])
+    errors = shares * np.interp(betas, *upper.errors) + (1 - shares) * np.interp(
+        betas, *lower.errors
+    )
+    return Mixture(points, risks, log_mass, np.stack([betas, errors]))
 
 
 def _is_heavy(basin: Ladder, main: list[Stage]) -> bool:

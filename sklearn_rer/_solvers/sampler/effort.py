@@ -6,8 +6,8 @@ import numpy as np
 
 from .stage import MIXED
 
-DEFAULT_MODELS = 1500
-_WORK_PER_MODEL = 5e7  # by default, several seconds of one core in all
+DEFAULT_MODELS = 1200
+_WORK_PER_MODEL = 6e7  # by default, several seconds of one core in all
 _MIXING_MODELS = 300  # mixing takes some work, however few models are wanted
 _CHEAP_STEP = 40_000  # no step counts as less, so that a small problem gives up soon
 _LARGE = 300_000
@@ -56,4 +56,11 @@ class Effort:
 
     def worth(self, is_last: bool) -> float:
         """Return what each chain of a stage should be worth."""
-        return max(self.n_models / self.n_chains / (1 if is_last else 10), MIXED + 1)
+        share = 1 if is_last else 0 if self.is_large else 0.1
+        return max(share * self.n_models / self.n_chains, MIXED + 1)
+
+    def n_records(self, is_last: bool) -> int:
+        """Return how many records each chain of a stage should make."""
+        if self.is_large:  # a record visits every row, which most sweeps need not
+            return 80 if is_last else 8
+        return max(round(2 * self.worth(is_last)), 64 if is_last else 16)

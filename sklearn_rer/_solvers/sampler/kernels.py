@@ -12,13 +12,14 @@ import math
 
 import numpy as np
 
-from ..._support.jit import kernel
+from ..._support.jit import kernel, subroutine
 from ..._support.typing import Array
 
 COUNT, ZERO_ONE, HINGE, LOG_LOSS = range(4)  # COUNT: the 0-1 loss, two classes, equal weights
 
 # Nothing here allocates. Counting references to the arrays would slow a small fit by half.
 _FAST = {"fastmath": {"reassoc", "contract", "arcp", "nsz", "nnan"}, "_nrt": False}
+# `forceinline` saves a call for each proposal; `inline` saves compiling the same loops again.
 _LOWEST = np.float32(-1e37)
 _ZERO, _ONE, _TWO = np.float32(0), np.float32(1), np.float32(2)
 _EXP = tuple(np.float32((-1 / 16) ** k / math.factorial(k)) for k in range(9, -1, -1))
@@ -27,7 +28,7 @@ _LEAPS = 0.06  # the share of proposals that are long enough to reach another mo
 _RESCORE_EVERY = 16  # sweeps; float32 scores drift by rounding
 
 
-@kernel(**_FAST)
+@subroutine(forceinline=True, **_FAST)
 def _uniform(state: Array) -> float:
     """SplitMix64. A stream for each chain makes results independent of the number of threads."""
     state[0] += np.uint64(0x9E3779B97F4A7C15)
@@ -36,7 +37,7 @@ def _uniform(state: Array) -> float:
     return np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
 
 
-@kernel(**_FAST)
+@subroutine(**_FAST)
 def _softplus(x: np.float32) -> np.float32:
     """log(1 + eˣ) to 3e-7, by series: unlike calls to exp and log, they are vectorised."""
     size, small = min(abs(x), np.float32(20)), _ZERO
@@ -50,7 +51,7 @@ def _softplus(x: np.float32) -> np.float32:
     return max(x, _ZERO) + ratio * series
 
 
-@kernel(**_FAST)
+@subroutine(forceinline=True, **_FAST)
 def _total_loss(loss: int, gaps: Array, image: Array, step: np.float32, weights: Array) -> float:
     """Return the weighted loss after a step, up to a constant."""
     if loss == COUNT:
@@ -72,7 +73,7 @@ def _total_loss(loss: int, gaps: Array, image: Array, step: np.float32, weights:
     return total
 
 
-@kernel(**_FAST)
+@subroutine(**_FAST)
 def _rescore(coordinates: Array, images: Array, scores: Array) -> None:
     last = len(images) - 1
     for block in range(len(scores)):
@@ -89,18 +90,18 @@ def _rescore(coordinates: Array, images: Array, scores: Array) -> None:
             _add(out, np.float32(c[j]), images[j])
 
 
-@kernel(**_FAST)
+@subroutine(forceinline=True, **_FAST)
 def _add(target: Array, step: np.float32, image: Array) -> None:
     for i in range(len(target)):
         target[i] += step * image[i]
 
 
-@kernel(**_FAST)
+@subroutine(**_FAST)
 def _pool(loss: int, a: np.float32, b: np.float32) -> np.float32:
     return max(a, b) + _softplus(-abs(a - b)) if loss == LOG_LOSS else max(a, b)
 
 
-@kernel(**_FAST)
+@subroutine(**_FAST)
 def _rivals(loss: int, scores: Array, labels: Array, skip: int, own: Array, rival: Array) -> None:
     """Find each row's own score, and pool the others but for the class to skip."""
     for i in range(len(own)):
@@ -114,7 +115,7 @@ def _rivals(loss: int, scores: Array, labels: Array, skip: int, own: Array, riva
                 rival[i] = _pool(loss, rival[i], _LOWEST if labels[i] == block else row[i])
 
 
-@kernel(**_FAST)
+@subroutine(inline="always", **_FAST)
 def _isolate(loss: int, scores: Array, rows: tuple, block: int, scratch: Array) -> None:
     """Turn one class's scores into gaps. Leave the thresholds and signed weights in `scratch`."""
     labels, weights = rows[1], rows[2]
@@ -132,7 +133,7 @@ def _isolate(loss: int, scores: Array, rows: tuple, block: int, scratch: Array) 
         gaps[i] -= thresholds[i]
 
 
-@kernel(**_FAST)
+@subroutine(**_FAST)
 def _summed_loss(loss: int, rows: tuple, scratch: Array) -> float:
     """Return the weighted loss of the scores, which follow two spare rows in `scratch`."""
     _, labels, weights, exact_weights = rows
@@ -149,13 +150,13 @@ def _summed_loss(loss: int, rows: tuple, scratch: Array) -> float:
     return total
 
 
-@kernel(**_FAST)
+@subroutine(inline="always", **_FAST)
 def _loss_at(loss: int, rows: tuple, coordinates: Array, scratch: Array) -> float:
     _rescore(coordinates, rows[0], scratch[2:])
     return _summed_loss(loss, rows, scratch)
 
 
-@kernel(**_FAST)
+@subroutine(forceinline=True, **_FAST)
 def _prior_cost(prior: tuple, point: Array, j: int, step: float) -> float:
     """Return the fall in log density as one block of a point steps along axis j."""
     is_box, centre, axes = prior
@@ -169,7 +170,7 @@ def _prior_cost(prior: tuple, point: Array, j: int, step: float) -> float:
     return 0.0
 
 
-@kernel(**_FAST)
+@subroutine(forceinline=True, **_FAST)
 def _take_step(axes: Array, chain: Array, block: int, j: int, step: float) -> None:
     chain[0, block, j] += step
     if len(axes):
@@ -177,12 +178,12 @@ def _take_step(axes: Array, chain: Array, block: int, j: int, step: float) -> No
             chain[1, block, k] += step * axes[j, k]
 
 
-@kernel(**_FAST)
+@subroutine(forceinline=True, **_FAST)
 def _accepts(cost: float, state: Array) -> bool:
     return cost <= 0 or (cost < 30 and _uniform(state) < math.exp(-cost))
 
 
-@kernel(**_FAST)
+@subroutine(inline="always", **_FAST)
 def _free_moves(loss: int, prior: tuple, chain: Array, scores: Array, state: Array) -> None:
     """Move where only the reference matters: all classes at once, and the length of the model."""
     is_box, centre, axes = prior
@@ -213,7 +214,7 @@ def _free_moves(loss: int, prior: tuple, chain: Array, scores: Array, state: Arr
                     chain[frame, block, j] *= 1 + growth
 
 
-@kernel(**_FAST)
+@subroutine(inline="always", **_FAST)
 def _sweep(
     loss: int,
     rows: tuple,
@@ -252,7 +253,7 @@ def _sweep(
             _add(gaps, _ONE, scratch[0])
 
 
-@kernel(**_FAST)
+@subroutine(**_FAST)
 def _copy(source: Array, target: Array) -> None:
     for block in range(len(source)):
         for j in range(source.shape[1]):

@@ -81,7 +81,9 @@ class Ladder:
 
     def _draw_from_reference(self) -> Stage:
         effort, moves = self.effort, self.moves
-        n_records = int(np.clip(effort.steps_left(moves.cost) / 50, 4, 2 * effort.worth(True)))
+        n_records = int(
+            np.clip(effort.steps_left(moves.cost) / 50, 4, effort.n_records(is_last=True))
+        )
         points = moves.law.draw(effort.n_chains * n_records, moves.n_blocks, self.rng)
         risks = moves.risks(points).reshape(effort.n_chains, n_records)
         chains = Chains(points.reshape(*risks.shape, *points.shape[1:]), risks)
@@ -126,7 +128,7 @@ class Ladder:
             self.rng,
             wanted=wanted,
             judge=worth_for_models if self.goal.serves_gibbs else worth_for_risks,
-            n_records=max(round(2 * effort.worth(is_last)), 64 if is_last else 16),
+            n_records=effort.n_records(is_last),
             first_steps=wanted * max(before.n_steps / before.worth, 3),
             max_steps=max_steps if must_mix else min(max_steps, effort.search_steps),
         )

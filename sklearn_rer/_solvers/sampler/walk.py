@@ -39,7 +39,7 @@ class _Rows(NamedTuple):
 class AxisWalk(Moves):
     """The axes are the population's principal ones, or in high dimension the data's."""
 
-    max_chains = 64
+    max_chains = 48
 
     def __init__(self, risk: LinearRisk, law: LinearLaw, workers: Workers) -> None:
         self.law, self.n_blocks, self._workers = law, risk.n_blocks, workers
