@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize
-from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import Pipeline
@@ -18,6 +17,7 @@ from .._estimators import GibbsClassifier
 from .._estimators.checks import check_settings, generator, is_auto
 from .._models.losses import resolve_loss
 from .._support.pipelines import split_pipeline
+from .._support.seeding import seeded_clone
 from .._support.typing import Array, Seed
 from ..measures import check_lam
 from ..measures._checks import check_number
@@ -91,7 +91,7 @@ def certify(
     n_certifying = len(labels) - n_prior
     rng = generator(random_state)
     split_seed = _seed(rng)
-    estimator = _seeded_clone(estimator, rng)
+    estimator = seeded_clone(estimator, _seed(rng))
     transformers, classifier = split_pipeline(estimator)
     learner = _learner(classifier, rng)
 
@@ -151,14 +151,6 @@ def certify(
 
 def _seed(rng: np.random.Generator) -> int:
     return int(rng.integers(2**32))
-
-
-def _seeded_clone(estimator: Any, rng: np.random.Generator) -> Any:
-    estimator = clone(estimator)
-    for name, value in estimator.get_params().items():
-        if name.split("__")[-1] == "random_state" and value is None:
-            estimator.set_params(**{name: _seed(rng)})
-    return estimator
 
 
 def _learner(classifier: Any, rng: np.random.Generator) -> GibbsClassifier:

@@ -15,6 +15,7 @@ from .._estimators import RERClassifier
 from .._estimators.checks import generator
 from .._support.pipelines import split_pipeline
 from .._support.progress import progress
+from .._support.seeding import reseeded, seed_names
 from .._support.typing import Seed
 from .._support.workers import Errand
 from ..reference import Finite
@@ -24,7 +25,7 @@ from ._checks import check_count, check_fraction, check_size
 from ._components import Components
 from ._features import numeric_features
 from ._information import mutual_information
-from ._inputs import check_targets, reseeded, seed_names
+from ._inputs import check_targets
 from ._losses import resolve_loss
 from ._refits import Scores, Task, score_posterior, score_seeds
 from ._regions import hold_out, region_labels

@@ -12,9 +12,10 @@ from sklearn.cluster import KMeans
 from sklearn.decomposition import TruncatedSVD
 from sklearn.preprocessing import normalize
 
+from .._support.seeding import seeded_clone
 from .._support.typing import Array
 from ._checks import check_count, check_size
-from ._inputs import encode_labels, seeded_clone
+from ._inputs import encode_labels
 
 MIN_TEST_ROWS = 5
 MAX_REGIONS = 200
