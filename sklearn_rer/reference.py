@@ -17,6 +17,7 @@ from ._support.typing import Array
 __all__ = ["Finite", "Gaussian", "Uniform"]
 
 _MAX_COMBINATIONS = 1_000_000
+_MULTIVARIATE_NORMAL: Any = type(stats.multivariate_normal())
 
 
 class Uniform(BaseEstimator):
@@ -150,7 +151,7 @@ class Finite(BaseEstimator):
 
 def _resolve(reference: Any, size: int | None, n_blocks: int = 1) -> Law | Atoms:
     """Validate a reference of ours or scipy's, and fix its size; None takes its own."""
-    if isinstance(reference, type(stats.multivariate_normal())):
+    if isinstance(reference, _MULTIVARIATE_NORMAL):
         reference = Gaussian(reference.mean, reference.cov)
     family = getattr(getattr(reference, "dist", None), "name", None)
     if family == "norm":
