@@ -39,11 +39,10 @@ def mix(stages: list[Stage], anchors: list[Measurement]) -> Mixture:
 
     errors = np.sqrt(variances + (changes - changes[0]) ** 2)
     # Errors are interpolated in β, but before the first stage they rise faster than a line.
+    # The two sources there come from the same chains, so they add in full.
     parts = np.array([1 / 64, 1 / 4, 1 / 2])
     early = [_early_error(stages, risks - levels[0], log_mass, part * betas[1]) for part in parts]
-    table = np.insert(
-        [betas, errors], [1], [parts * betas[1], np.hypot(early, parts * errors[1])], 1
-    )
+    table = np.insert([betas, errors], [1], [parts * betas[1], early + parts * errors[1]], 1)
     return Mixture(points, risks, log_mass - changes[0], table)
 
 
