@@ -62,7 +62,9 @@ def join_basin(main: Ladder, basin: Ladder, seeds: Array) -> Mixture | None:
     if not basin.anchors:
         return None
     common = np.quantile(main.stages[0].chains.risks, 0.25)  # risks that Q itself often has
-    while _is_heavy(basin, main.stages):
+    floor = basin.coldest.chains.risks.min()
+    main_log_z = log_partitions(main.stages, [], floor)[0]
+    while _is_heavy(basin, main.stages, main_log_z, floor):
         basin.add_stage(basin.stages[-1], basin.warmer_beta(), is_last=False)
         if np.quantile(basin.stages[-1].chains.risks, 0.9) >= common:
             basin.stages.pop()  # its chains have left
@@ -91,9 +93,9 @@ def _splice(upper: Mixture, lower: Mixture, cut: float) -> Mixture:
     return Mixture(points, risks, log_mass, np.stack([betas, errors]))
 
 
-def _is_heavy(basin: Ladder, main: list[Stage]) -> bool:
+def _is_heavy(basin: Ladder, main: list[Stage], main_log_z: Array, floor: float) -> bool:
     """Tell whether, at its warmest stage, the basin still counts beside the main ladder."""
-    beta, floor = basin.stages[-1].beta, basin.coldest.chains.risks.min()
-    main_log_z = np.interp(beta, [stage.beta for stage in main], log_partitions(main, [], floor)[0])
+    beta = basin.stages[-1].beta
+    rival = np.interp(beta, [stage.beta for stage in main], main_log_z)
     log_z = log_partitions(basin.stages, basin.anchors, floor)[0][-1]
-    return log_z > main_log_z - _MINOR and beta > main[1].beta / 1e6
+    return log_z > rival - _MINOR and beta > main[1].beta / 1e6

@@ -65,7 +65,8 @@ def _cloud(risk: Risk, ladder: Ladder, mixture: Mixture, found: Array) -> Cloud:
     if goal.lowest_risk or coldest.beta > _cold_beta(risk):
         found = np.concatenate([found, finalists(risk, ladder, points[risks.argmin()])])
     if len(found):
-        cloud = cloud._with_minimisers(law.to_models(found), risk(law.to_models(found)))
+        candidates = law.to_models(found)
+        cloud = cloud._with_minimisers(candidates, risk(candidates))
     if not goal.min_lam and coldest.chains.risks.max() == cloud.min_risk:
         cloud.min_lam = 0.0  # on the lowest level, a smaller λ changes nothing
     return cloud
