@@ -4,15 +4,14 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from sklearn.utils import gen_batches
 
 from .._models.design import Design
-from .._models.rows import is_sparse_table
+from .._models.rows import stays_sparse
 from .._models.sets import ModelSet
 from .._models.units import Units
 from .._models.votes import as_probabilities, softmax_shares, vote_shares
 from .._support.checks import check_count
+from .._support.pieces import slices
 from .._support.seeding import generator
 from .._support.state import stored
 from .._support.typing import Array, Seed
@@ -176,6 +175,6 @@ class LinearModels:
 
     def _designs(self, X: Any) -> Iterator[Design]:
         # Each batch reads all the coefficients, so one of a sparse table must have as many rows.
-        least = X.shape[1] if sparse.issparse(X) and is_sparse_table(X) else 256
-        for rows in gen_batches(X.shape[0], max(least, _CELLS_AT_A_TIME // (X.shape[1] + 16))):
+        least = X.shape[1] if stays_sparse(X) else 256
+        for rows in slices(X.shape[0], max(least, _CELLS_AT_A_TIME // (X.shape[1] + 16))):
             yield self.units.design(X[rows])

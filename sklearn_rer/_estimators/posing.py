@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.utils import gen_batches
 
 from .._models.design import Design
 from .._models.units import Units
 from .._solvers.pilot import Table, bad_leverage_points, median, robust_ridge
+from .._support.pieces import slices
 from .._support.typing import Array
 from .training import TrainingRows, with_total
 
@@ -96,7 +96,7 @@ def _table(rows: TrainingRows, units: Units) -> tuple[Table, Callable[[Array], A
 
 def _in_own_span(design: Design) -> tuple[Array, Array]:
     """Return the rows in an orthonormal basis of their span, and that basis as sums of rows."""
-    batches = gen_batches(len(design), max(1, _MAX_CELLS // 10 // design.shape[1]))
+    batches = slices(len(design), _MAX_CELLS // 10 // design.shape[1])
     products = np.vstack([design.scores(design[some].dense()) for some in batches])
     # At unit length, a wild row cannot drown the others.
     lengths = np.sqrt(np.maximum(products.diagonal(), 1e-300))[:, None]

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .._support.products import product
+from .._support.pieces import product, row_pieces, slices
 from .._support.state import part
 from .._support.typing import Array
 
@@ -51,9 +51,14 @@ class Design(ABC):
     @abstractmethod
     def dense(self) -> Array: ...
 
+    @abstractmethod
+    def pieces(self) -> Iterator["Design"]:
+        """Yield the rows in order, in parts whose copies take little more memory."""
+
     def squared_lengths(self) -> Array:
         """Return those of the rows. None is quite zero."""
-        return np.maximum(self.squared().scores(np.ones(self.shape[1])), 1e-200)
+        ones = np.ones(self.shape[1])
+        return np.maximum(np.concatenate([p.squared().scores(ones) for p in self.pieces()]), 1e-200)
 
     def score_tiles(self, models: Array) -> Iterator[tuple[slice, slice, Array]]:
         """Yield a slice of the models, a slice of the rows, and their scores, block by block."""
@@ -61,12 +66,9 @@ class Design(ABC):
         # Each tile of a sparse design reads all the coefficients, so it must have as many rows.
         least = 256 if self.is_dense else size
         n_rows = min(len(self), max(least, _TILE // (n_models * n_blocks)))
-        step = max(1, _TILE // (n_rows * n_blocks))
-        for first_model in range(0, n_models, step):
-            some = slice(first_model, first_model + step)
+        for some in slices(n_models, _TILE // (n_rows * n_blocks)):
             stacked = models[some].transpose(1, 0, 2).reshape(-1, size)
-            for first_row in range(0, len(self), n_rows):
-                rows = slice(first_row, first_row + n_rows)
+            for rows in slices(len(self), n_rows):
                 scores = self[rows].scores(stacked)
                 yield some, rows, scores.reshape(n_blocks, -1, scores.shape[1])
 
@@ -101,6 +103,9 @@ class DenseDesign(Design):
     def dense(self) -> Array:
         return self.matrix
 
+    def pieces(self) -> Iterator[Design]:
+        return (self[rows] for rows in row_pieces(self.shape))
+
 
 @dataclass
 class SparseDesign(Design):
@@ -134,6 +139,9 @@ class SparseDesign(Design):
 
     def dense(self) -> Array:
         return self.matrix.toarray() + self.offsets
+
+    def pieces(self) -> Iterator[Design]:
+        yield self  # each part would have its own copy of the offsets
 
     def _rescaled(self, of_entries: Array, of_offsets: Array) -> "SparseDesign":
         matrix = self.matrix

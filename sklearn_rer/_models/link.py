@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 from scipy import optimize, sparse
-from sklearn.utils import gen_batches
 
+from .._support.pieces import slices
 from .._support.state import part
 from .._support.typing import Array
-from .rows import is_sparse_table
+from .rows import stays_sparse
 from .units import Units
 
 _PSEUDO_ROWS = 0.5  # of each class count for the others, so separable classes stay in doubt
@@ -111,10 +111,10 @@ class Predictor:
         return _normalised(_logits(_for_each_class(scores), self.width)).T
 
     def _scores(self, X: Any) -> Array:
-        if sparse.issparse(X) and is_sparse_table(X):
+        if stays_sparse(X):
             return np.ascontiguousarray((X @ self.slopes.T - self.slopes @ self.centre).T)
-        scores, step = np.empty((len(self.slopes), X.shape[0])), 1 + _CELLS_AT_A_TIME // X.shape[1]
-        for rows in gen_batches(X.shape[0], step):
+        scores = np.empty((len(self.slopes), X.shape[0]))
+        for rows in slices(X.shape[0], _CELLS_AT_A_TIME // X.shape[1]):
             # Centred first, timestamps that are one tick apart keep their difference.
             some = X[rows].toarray() if sparse.issparse(X) else X[rows]
             scores[:, rows] = self.slopes @ np.subtract(some, self.centre, order="C").T

@@ -14,8 +14,10 @@ from .._support.jit import kernel
 from .._support.typing import Array
 
 _ROOT_TWO_PI = np.sqrt(2 * np.pi)
-_REACH, _STEPS = 8, 64  # the table of Φ: its half-width, and its entries a unit
 _OUT_OF_THE_RACE = 7.0  # a rival so many deviations behind wins with probability 4e-7
+_FLAT = -8.0  # below it, Φ is taken to be constant
+_N_NODES = 8
+_LEAST_LEAD, _STEPS = -12.5, 64  # the table of leads: where all nodes are flat; entries a unit
 
 
 class Expectation(NamedTuple):
@@ -67,10 +69,12 @@ def vote_for_labels(labels: Array, means: Array, deviations: Array) -> Expectati
 
 
 @cache
-def _tables() -> tuple[Array, ...]:
-    points, weights = np.polynomial.hermite_e.hermegauss(8)
-    grid = np.arange(-_REACH * _STEPS, _REACH * _STEPS + 2) / _STEPS
-    return points, weights / weights.sum(), special.ndtr(grid), stats.norm.pdf(grid)
+def _tables() -> tuple[Array, Array]:
+    """Return the nodes' weights and, by lead, Φ at each node, its density and that's next rise."""
+    points, weights = np.polynomial.hermite_e.hermegauss(_N_NODES)
+    scores = np.arange(_LEAST_LEAD, _OUT_OF_THE_RACE + 2 / _STEPS, 1 / _STEPS)[:, None] + points
+    below, density = special.ndtr(scores.clip(_FLAT)), stats.norm.pdf(scores) * (scores > _FLAT)
+    return weights / weights.sum(), np.stack([below, density, np.diff(density, 1, 0, append=0)], 1)
 
 
 @kernel(fastmath=True)
@@ -78,10 +82,8 @@ def _race(
     labels: Array,
     means: Array,
     deviations: Array,
-    points: Array,
     weights: Array,
-    cdf: Array,
-    pdf: Array,
+    table: Array,
     shares: Array,
     by_means: Array,
     by_deviations: Array,
@@ -89,33 +91,35 @@ def _race(
     """Integrate over the own class's score, by Gauss-Hermite, that every rival stays below it."""
     n_laws, n_blocks, n_rows = means.shape
     rivals, leads = np.empty(n_blocks, np.int64), np.empty(n_blocks)
-    hazards, wins = np.empty((n_blocks, len(points))), np.empty(len(points))
+    hazards, wins = np.empty((n_blocks, _N_NODES)), np.empty(_N_NODES)
     for law in range(n_laws):
         for row in range(n_rows):
             label, unit, n_rivals = labels[row], 1 / deviations[law, row], 0
             for block in range(n_blocks):
                 lead = (means[law, label, row] - means[law, block, row]) * unit
-                if block != label and lead < _OUT_OF_THE_RACE:
-                    rivals[n_rivals], leads[n_rivals] = block, lead
-                    n_rivals += 1
-            for node in range(len(points)):
+                rivals[n_rivals], leads[n_rivals] = block, lead
+                n_rivals += (block != label) & (lead < _OUT_OF_THE_RACE)
+            for node in range(_N_NODES):
                 wins[node] = weights[node]
             for rival in range(n_rivals):
-                for node in range(len(points)):
-                    place = min(max(leads[rival] + points[node] + _REACH, 0), 2 * _REACH) * _STEPS
-                    index = int(place)
-                    density = pdf[index] + (place - index) * (pdf[index + 1] - pdf[index])
-                    below = cdf[index] + (place - index) * (pdf[index] + density) / (2 * _STEPS)
+                place = (max(leads[rival], _LEAST_LEAD) - _LEAST_LEAD) * _STEPS
+                index = np.uint64(place)
+                rest = place - index
+                for node in range(_N_NODES):
+                    first = table[index, 1, node]
+                    density = first + rest * table[index, 2, node]
+                    below = table[index, 0, node] + rest * (first + density) / (2 * _STEPS)
                     wins[node] *= below
-                    hazards[rival, node] = density / below if place > 0 else 0.0
-            total = 0.0
-            for node in range(len(points)):
+                    hazards[rival, node] = density / below
+            total = by_own = by_deviation = 0.0
+            for node in range(_N_NODES):
                 total += wins[node]
-            shares[law, row] = total
             for rival in range(n_rivals):
                 slope = 0.0
-                for node in range(len(points)):
-                    slope += wins[node] * hazards[rival, node] * unit
-                by_means[law, rivals[rival], row] = -slope
-                by_means[law, label, row] += slope
-                by_deviations[law, row] -= slope * leads[rival]
+                for node in range(_N_NODES):
+                    slope += wins[node] * hazards[rival, node]
+                by_means[law, rivals[rival], row] = -slope * unit
+                by_own += slope * unit
+                by_deviation -= slope * unit * leads[rival]
+            shares[law, row], by_deviations[law, row] = total, by_deviation
+            by_means[law, label, row] = by_own

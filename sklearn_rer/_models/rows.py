@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._support.products import row_pieces
+from .._support.pieces import row_pieces
 from .._support.typing import Array
 
 _LEAST_SPARSE_WIDTH = 64
@@ -17,6 +17,11 @@ def is_sparse_table(X: Any) -> bool:
     n_rows, n_columns = X.shape
     is_wide = n_columns > _LEAST_SPARSE_WIDTH
     return is_wide and count_entries(X) < _MAX_SPARSE_SHARE * n_rows * n_columns
+
+
+def stays_sparse(X: Any) -> bool:
+    """Tell whether X is stored sparse and is better not made dense."""
+    return sparse.issparse(X) and is_sparse_table(X)
 
 
 def count_entries(X: Any) -> int:

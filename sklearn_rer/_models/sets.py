@@ -2,16 +2,16 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 from scipy import special
 
+from .._support.pieces import slices
 from .._support.state import part
 from .._support.typing import Array
-from .._support.workers import stop_if_abandoned
 from ..measures._normal import NoProfileError
 from .design import Design
 from .normal_scores import expected_votes, nodes
@@ -20,6 +20,7 @@ from .votes import vote_shares
 
 _NEGLIGIBLE_WEIGHT = 1e-18
 _SCORES_AT_A_TIME = 1 << 18
+_MEANS_AT_A_TIME = 2048  # a precise quadrature makes up to as many scores of each
 
 #: The means of some functions of the scores, each (n_blocks, n_rows); the mean losses; and the
 #: effective numbers of models. Each row has its own measure.
@@ -120,9 +121,7 @@ class Cloud(ModelSet):
         models, n_rows = self.models.swapaxes(0, 1).copy(), len(costs)
         means = np.empty((len(functions), len(models), n_rows))
         losses, sizes = np.empty((2, n_rows))
-        step = max(1, _SCORES_AT_A_TIME // models[..., 0].size)
-        for rows in (slice(start, start + step) for start in range(0, n_rows, step)):
-            stop_if_abandoned()
+        for rows in slices(n_rows, _SCORES_AT_A_TIME // models[..., 0].size):
             scores = risk.design[rows].scores(models)
             each = risk.loss(risk.targets[rows], scores.copy())
             weights = special.softmax(log_weights[:, None] + costs[rows] * each, axis=0)
@@ -153,9 +152,8 @@ class NormalModels(ModelSet):
 
     def score_laws(self, design: Design) -> tuple[Array, Array]:
         """Return the scores' means, (n_blocks, 1, n_rows), and deviations, (1, n_rows)."""
-        ones = np.ones((1, self.factor.shape[-1]))
-        deviations = deviations_of(ones, design.times(self.factor).squared())
-        return design.scores(self.means[:, None]), deviations
+        variances = [piece.times(self.factor).squared_lengths() for piece in design.pieces()]
+        return design.scores(self.means[:, None]), np.sqrt(np.concatenate(variances))[None]
 
     def average(self, weights: Array, design: Design, share: Callable[[Array], Array]) -> Array:
         means, deviations = self.score_laws(design)
@@ -164,7 +162,7 @@ class NormalModels(ModelSet):
         points, masses = nodes(len(means), precise=True)
         shares = [
             masses @ share(means[..., rows] + points.T[:, :, None] * deviations[:, rows])
-            for rows in _few_rows(means)
+            for rows in slices(len(design), _MEANS_AT_A_TIME // len(means))
         ]
         return np.concatenate(shares, axis=1)[:, None]
 
@@ -172,7 +170,7 @@ class NormalModels(ModelSet):
         means, deviations = self.score_laws(risk.design)
         losses = [
             risk.loss.expected(risk.targets[rows], means[..., rows], deviations[:, rows])
-            for rows in _few_rows(means)
+            for rows in slices(len(risk.design), _MEANS_AT_A_TIME // len(means))
         ]
         return np.concatenate(losses)
 
@@ -193,19 +191,6 @@ class NormalModels(ModelSet):
 
     def voters(self, weights: Array, design: Design) -> tuple[Array, Array]:
         raise NoProfileError("A finite set of models")
-
-
-def deviations_of(variances: Array, squared: Design) -> Array:
-    """Return the scores' deviations under independent coefficients. A zero row's is nearly 0."""
-    return np.sqrt(np.maximum(squared.scores(variances), 1e-200))
-
-
-def _few_rows(means: Array) -> Iterator[slice]:
-    """Yield so few rows that a precise quadrature's scores fit in memory."""
-    step = max(1, 2048 // len(means))
-    for start in range(0, means.shape[-1], step):
-        stop_if_abandoned()
-        yield slice(start, start + step)
 
 
 def fingerprint(*arrays: Array) -> str:

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._support.products import row_pieces
+from .._support.pieces import row_pieces, slices
 from .._support.state import part
 from .._support.typing import Array
 from .design import DenseDesign, Design, SparseDesign
-from .rows import as_csr, is_sparse_table
+from .rows import as_csr, stays_sparse
 
 _CLIP = 3.5  # in upper quartiles of the deviations: four standard deviations of a normal column
 _SAME_UNITS = 8.0  # the factor within which sparse columns are taken to share their units
@@ -50,9 +50,9 @@ class Units:
             is_full = counts @ (X != 0) > counts.sum() / 2
             centre[~is_full], inverse_scale[~is_full] = _of_sparse_columns(X[:, ~is_full], counts)
             centre *= has_intercept
-        step, full = max(1, _CELLS_AT_A_TIME // X.shape[0]), np.flatnonzero(is_full)
+        full = np.flatnonzero(is_full)
         is_wide = len(full) > X.shape[0]
-        for some in np.split(full, range(step, len(full), step)) if len(full) else []:
+        for some in (full[s] for s in slices(len(full), _CELLS_AT_A_TIME // X.shape[0])):
             columns = X[:, some].toarray() if sparse.issparse(X) else X[:, some]
             centre[some], inverse_scale[some] = _of_columns(columns, counts, has_intercept, is_wide)
         rows = cls(centre, inverse_scale, False).design(X.tocsr() if sparse.issparse(X) else X)
@@ -61,7 +61,7 @@ class Units:
         return cls(centre, inverse_scale, has_intercept, max(1, typical / _SLOPES_TO_ONE) ** 0.5)
 
     def design(self, X: Any) -> Design:
-        if sparse.issparse(X) and is_sparse_table(X):
+        if stays_sparse(X):
             return self._sparse_design(as_csr(X))
         X = X.toarray() if sparse.issparse(X) else X
         design = np.empty((len(X), X.shape[1] + self.has_intercept))
@@ -131,9 +131,9 @@ def _of_columns(X: Array, weights: Array, may_centre: bool, is_wide: bool) -> Ar
     sizes = np.abs(columns)
     # Even where few values differ, the largest of them never sets the scale alone.
     second = np.partition(sizes, -2 % len(weights), axis=1)[:, [-2 % len(weights)]]
-    typical = np.minimum(
-        _quantile(sizes, weights * (sizes > 0), 0.75), np.where(second, second, np.inf)
-    )
+    n_differing = (sizes > 0) @ weights
+    quartile = _quantile(sizes, weights, 1 - n_differing[:, None] / weights.sum() / 4)
+    typical = np.minimum(quartile, np.where(second, second, np.inf))
     typical[typical == 0] = np.inf
     if is_wide:
         # Each row is then far out in some column, so long tails must count in the scale. A row that
@@ -148,7 +148,6 @@ def _of_columns(X: Array, weights: Array, may_centre: bool, is_wide: bool) -> Ar
     shift = mean * np.where(typical < np.inf, typical, 0)
     scale = typical * np.sqrt(variance)
     # Standardised, a dummy that is 1 in a few rows would be so large as to fit them at any price.
-    n_differing = (sizes > 0) @ weights
     rarity = np.minimum(1, n_differing / np.sqrt(weights.sum()))[:, None]
     _check_scales(scale)
     return np.hstack([median + shift, rarity / scale]).T
@@ -162,9 +161,16 @@ def _check_scales(scales: Array) -> None:
         )
 
 
-def _quantile(columns: Array, weights: Array, share: float) -> Array:
-    """Return the lower weighted quantile along the last axis, which is kept."""
+def _quantile(columns: Array, weights: Array, share: Array | float) -> Array:
+    """Return the lower weighted quantile along the last axis, which is kept.
+
+    numpy's takes one share for all, and sorts indices even if the weights are equal.
+    """
+    if np.ptp(weights):
+        order = columns.argsort(axis=1)
+        ordered, totals = np.take_along_axis(columns, order, 1), weights[order].cumsum(axis=1)
+    else:
+        ordered, totals = np.sort(columns, axis=1), np.arange(1, len(weights) + 1)[None]
     # A share that lies on a step must give the same answer however the weights were rounded.
-    level, weights = share - 1e-12, np.broadcast_to(weights, columns.shape)
-    weights = np.where(weights.any(axis=1, keepdims=True), weights, 1)
-    return np.quantile(columns, level, 1, method="inverted_cdf", keepdims=True, weights=weights)
+    ranks = np.sum(totals < (share - 1e-12) * totals[:, -1:], axis=1, keepdims=True)
+    return np.take_along_axis(ordered, ranks, 1)

@@ -10,7 +10,7 @@ from scipy import optimize
 from .._models.design import DenseDesign
 from .._models.laws import Box, Law, LinearLaw
 from .._models.risk import LinearRisk, Objective
-from .._support.products import gram
+from .._support.pieces import gram
 from .._support.typing import Array
 from .._support.workers import stop_if_abandoned
 

@@ -16,7 +16,7 @@ import pytest
 from estimator_tasks import PLAIN, SEARCHES, X, X_test, all_four, each_of, fit, y
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from sklearn_rer._support import products
+from sklearn_rer._support import pieces
 from sklearn_rer._support.workers import Errand, workers
 from sklearn_rer.compression import diagnose
 from sklearn_rer.model_selection import risk_curve
@@ -184,11 +184,11 @@ def test_when_one_fold_fails_the_other_stops():
 
 def test_work_in_pieces_equals_work_at_once(monkeypatch):
     whole = fit(PLAIN[0]).coef_
-    monkeypatch.setattr(products, "_WORK_TO_COPY", 1)
-    monkeypatch.setattr(products, "_WORK_PER_PIECE", 63)
+    monkeypatch.setattr(pieces, "_WORK_TO_COPY", 1)
+    monkeypatch.setattr(pieces, "_WORK_PER_PIECE", 63)
     np.testing.assert_allclose(fit(PLAIN[0]).coef_, whole)
-    np.testing.assert_allclose(products.gram(X.T), X.T @ X)
-    np.testing.assert_allclose(products.product(X[:2], X.T), X[:2] @ X.T, atol=1e-14)
+    np.testing.assert_allclose(pieces.gram(X.T), X.T @ X)
+    np.testing.assert_allclose(pieces.product(X[:2], X.T), X[:2] @ X.T, atol=1e-14)
 
 
 # The child prints the work that its threads still do. Processor time, unlike the clock,

@@ -8,6 +8,7 @@ from ..._models.design import DenseDesign
 from ..._models.laws import Normal
 from ..._models.risk import LinearRisk, check_magnitude
 from ..._models.sets import NormalModels
+from ..._support.pieces import slices
 from ...measures import NormalPosterior
 from .objective import divergences
 
@@ -23,8 +24,7 @@ def summarised(risk: LinearRisk) -> LinearRisk:
     """Return the same quadratic risk on at most one row more than there are coefficients."""
     roots = np.sqrt(risk.weights / risk.weights.sum())[:, None]
     triangle = np.empty((0, risk.design.shape[1] + 1))
-    for start in range(0, len(roots), _ROWS_AT_A_TIME):
-        rows = slice(start, start + _ROWS_AT_A_TIME)
+    for rows in slices(len(roots), _ROWS_AT_A_TIME):
         piece = np.column_stack([risk.design[rows].dense(), risk.targets[rows]]) * roots[rows]
         triangle = np.asarray(np.linalg.qr(np.vstack([triangle, piece]), "r"))
     triangle *= np.sqrt(len(triangle))

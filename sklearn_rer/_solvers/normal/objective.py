@@ -11,8 +11,8 @@ from ..._models.design import Design
 from ..._models.laws import Normal
 from ..._models.losses import Loss
 from ..._models.risk import LinearRisk, Risk, check_magnitude
-from ..._models.sets import NormalModels, deviations_of
-from ..._support.products import gram
+from ..._models.sets import NormalModels
+from ..._support.pieces import gram, slices
 from ..._support.typing import Array
 from ..._support.workers import Workers
 
@@ -54,7 +54,7 @@ class Objective:
             design, self.centre = design.times(axes), self.centre @ axes
         # A piece's gradient must cost less to add up than to compute.
         step = max(_SCORES_AT_A_TIME // risk.n_blocks, size)
-        pieces = [(rows := slice(row, row + step), design[rows]) for row in range(0, n_rows, step)]
+        pieces = [(rows, design[rows]) for rows in slices(n_rows, step)]
         self.pieces = [(rows, piece, piece.squared()) for rows, piece in pieces]
         # The risk is then blind to the state's length, and the best length has a closed form.
         self.is_scale_free = risk.loss.is_scale_free and not (reverse or self.centre.any())
@@ -101,7 +101,8 @@ class Objective:
 
         def of_piece(piece: tuple[slice, Design, Design]) -> tuple[Array, Array, Array]:
             rows, design, squared = piece
-            costs, deviations = self.shares[laws, rows] / lam, deviations_of(variances, squared)
+            costs = self.shares[laws, rows] / lam
+            deviations = np.sqrt(np.maximum(squared.scores(variances), 1e-200))  # of zero rows too
             scores = design.scores(means).swapaxes(0, 1)
             losses, by_scores, by_deviations = loss.under_normal(
                 self.risk.targets[rows], scores, deviations

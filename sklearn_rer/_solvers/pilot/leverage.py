@@ -7,7 +7,7 @@ tight cluster of outliers has a small one.
 
 import numpy as np
 
-from ..._support.products import gram
+from ..._support.pieces import gram
 from ..._support.typing import Array
 from .ridge import NORMAL_MAD, is_commonest, is_wide, median
 

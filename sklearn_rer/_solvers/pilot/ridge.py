@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._support.products import gram
+from ..._support.pieces import gram
 from ..._support.typing import Array
 
 NORMAL_MAD = 0.6745

@@ -5,7 +5,7 @@ from scipy import special
 
 from ..._models.laws import Box, Joint, Law, LinearLaw
 from ..._models.risk import Risk
-from ..._support.products import row_pieces
+from ..._support.pieces import row_pieces
 from ..._support.typing import Array
 from ..._support.workers import Workers, workers
 from ...measures import RiskProfile

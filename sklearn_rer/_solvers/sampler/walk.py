@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 
 from ..._models.laws import Box, LinearLaw
 from ..._models.risk import LinearRisk, check_magnitude
-from ..._support.products import gram, product, row_pieces
+from ..._support.pieces import gram, product, row_pieces, slices
 from ..._support.typing import Array
 from ..._support.workers import Workers
 from . import kernels
@@ -206,8 +206,7 @@ class AxisWalk(Moves):
         return _aligned((2 + self.n_blocks, len(rows.labels)), np.float32)
 
     def _split(self, n: int, work_each: float) -> list[slice]:
-        step = max(1, min(-(-n // self._workers.n_threads), int(_WORK_PER_TASK / work_each)))
-        return [slice(start, start + step) for start in range(0, n, step)]
+        return [*slices(n, min(-(-n // self._workers.n_threads), int(_WORK_PER_TASK / work_each)))]
 
 
 def _has_collapsed(before: Array, after: Array) -> bool:

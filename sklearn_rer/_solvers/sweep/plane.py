@@ -20,6 +20,7 @@ from ..._models.risk import LinearRisk, tie_minimisers
 from ..._models.sets import ModelSet, Reweighted, fingerprint
 from ..._models.votes import vote_shares
 from ..._support.jit import kernel
+from ..._support.pieces import slices
 from ..._support.state import part
 from ..._support.typing import Array
 from ...measures import RiskProfile
@@ -220,7 +221,7 @@ def _count_errors(weights: Array, wrong_below: Array, order: Array, passed: Arra
 def _in_parts(function: Callable[..., Array], *arrays: Array) -> Array:
     """Apply a function along the last axis, in bounded memory."""
     parts = [
-        function(*(np.ascontiguousarray(a[..., first : first + _WEDGES_AT_A_TIME]) for a in arrays))
-        for first in range(0, arrays[0].shape[-1], _WEDGES_AT_A_TIME)
+        function(*(np.ascontiguousarray(array[..., some]) for array in arrays))
+        for some in slices(arrays[0].shape[-1], _WEDGES_AT_A_TIME)
     ]
     return np.concatenate(parts, axis=-1)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..._estimators import RERModel
 from ..._estimators.fitted import unwrapped
+from ..._support.pieces import slices
 from ..._support.typing import Array
 from ...reference import Finite
 from .posterior import Hypotheses, drawn, posterior_hypotheses
@@ -75,8 +76,7 @@ def _scores_of_mean(loss: Array, regions: Regions, train: Array) -> Scores:
 def _score(hypotheses: Hypotheses, regions: Regions, train: Array) -> Scores:
     losses, weights, are_draws = hypotheses
     n_test = len(regions.test)
-    step = 1 + _LOSSES_AT_A_TIME // (n_test + len(train))
-    batches = [slice(start, start + step) for start in range(0, len(weights), step)]
+    batches = [*slices(len(weights), _LOSSES_AT_A_TIME // (n_test + len(train)))]
     mean = np.sum([weights[some] @ losses(some) for some in batches], axis=0)
     scores = _scores_of_mean(mean, regions, train)
     share = 1 / len(weights) if are_draws else 0.0

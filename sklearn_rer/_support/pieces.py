@@ -1,4 +1,4 @@
-"""Matrix products and copies in pieces, because one long call of numpy does not hear Ctrl-C."""
+"""Work in pieces: it bounds the memory, and one long call of numpy does not hear Ctrl-C."""
 
 from collections.abc import Iterator
 
@@ -9,6 +9,14 @@ from .workers import stop_if_abandoned
 
 _WORK_PER_PIECE = 4_000_000_000  # multiplications
 _WORK_TO_COPY = 4000  # a number, into memory that is not yet mapped
+
+
+def slices(n: int, step: int) -> Iterator[slice]:
+    """Cut range(n) into slices of this length, or of 1 if it is less."""
+    step = max(1, step)
+    for start in range(0, n, step):
+        stop_if_abandoned()
+        yield slice(start, start + step)
 
 
 def gram(columns: Array) -> Array:
@@ -34,7 +42,4 @@ def row_pieces(shape: tuple[int, ...]) -> Iterator[slice]:
 
 
 def _pieces(n: int, work_each: int) -> Iterator[slice]:
-    step = max(1, _WORK_PER_PIECE // max(work_each, 1))
-    for start in range(0, n, step):
-        stop_if_abandoned()
-        yield slice(start, start + step)
+    return slices(n, _WORK_PER_PIECE // max(work_each, 1))
