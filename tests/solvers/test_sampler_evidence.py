@@ -21,10 +21,10 @@ def log_partition(beta):
     return -SIZE / 2 * np.log1p(beta)
 
 
-def exact_run(rng, *, anchored=False, repeats=1):
+def exact_run(rng, *, anchored=False, repeats=1, betas=BETAS):
     """With `repeats`, each chain holds every one of its draws that many times."""
     stages = []
-    for beta in BETAS:
+    for beta in betas:
         points = rng.normal(size=(30, 10, 1, SIZE)).repeat(repeats, axis=1) / np.sqrt(1 + beta)
         risks = MOVES.risks(points.reshape(-1, 1, SIZE)).reshape(30, -1)
         stages.append(Stage(beta, Chains(points, risks), np.arange(30), 10 * repeats, 10))
@@ -41,6 +41,15 @@ def test_log_z_is_unbiased_and_its_variance_is_as_stated(kind):
     stated = np.sqrt(variances.mean(axis=0))[1:]
     assert (np.abs(errors.mean(axis=0)) < 4 * stated / np.sqrt(100)).all()
     np.testing.assert_allclose(errors.std(axis=0), stated, rtol=0.3)
+
+
+@pytest.mark.parametrize("n_stages", range(2, 80, 3))
+def test_log_z_is_zero_at_the_reference_however_long_the_ladder(n_stages):
+    betas = np.r_[0, 2.0 ** np.arange(n_stages - 1)]
+    run = exact_run(np.random.default_rng(n_stages), anchored=True, betas=betas)
+    values, variances = log_partitions(*run[:2], 0.0)
+    assert values[0] == variances[0] == 0
+    assert (np.abs(values - log_partition(betas)) <= 5 * np.sqrt(variances)).all()
 
 
 def test_an_anchor_removes_the_error_gathered_on_the_way():

@@ -132,9 +132,9 @@ def log_partitions(
     for row, measurement in zip(design, measurements, strict=True):
         row[measurement.to - 1] = 0 if measurement.is_anchor else -1
         row[measurement.to] = 1
-    design[:, 0] = 0  # at Q itself, log Z is known to be 0
     precision = np.array([(m.variance + 1e-8) ** -0.5 for m in measurements])
-    gains = np.linalg.pinv(design * precision[:, None]) * precision
+    gains = np.zeros(design.T.shape)  # at Q itself, log Z is known to be 0
+    gains[1:] = np.linalg.pinv(design[:, 1:] * precision[:, None]) * precision
 
     variances = gains**2 @ [m.other_variance for m in measurements]
     n_chains = len(stages[0].parents)
