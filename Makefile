@@ -3,12 +3,11 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-OLDEST := $(VENV)-oldest
 # One worker a core, so BLAS must not start threads of its own.
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1
 PYTEST := -m pytest -q -n auto --maxprocesses 8 --dist worksteal
 
-.PHONY: help demo test test-all test-oldest lint docs
+.PHONY: help demo test test-all lint docs
 
 help:  ## list the targets
 	@sed -n 's/^\([a-z-]*\):.*## /make \1: /p' Makefile
@@ -21,12 +20,6 @@ test: $(VENV)/has-test  ## run the quick tests, with coverage
 
 test-all: $(VENV)/has-test-all  ## run the statistical, cluster and install tests too
 	$(ONE_THREAD) $(BIN)/python $(PYTEST) --cov -m "" $(ARGS)
-
-# Old releases use what their own dependencies have since deprecated: scikit-learn 1.6 in pytest 9,
-# and matplotlib 3.8 in pyparsing.
-test-oldest: $(OLDEST)/has-test  ## run the estimator checks on the oldest dependencies admitted
-	$(ONE_THREAD) NUMBA_CACHE_DIR=$(abspath $(OLDEST))/numba $(OLDEST)/bin/python $(PYTEST) \
-		-W ignore::DeprecationWarning -m "" -k check_ $(ARGS)
 
 lint: $(VENV)/has-lint  ## check style, types and the layers
 	$(BIN)/ruff check
@@ -44,15 +37,4 @@ $(BIN)/pip:
 
 $(VENV)/has-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable ".[$*]"
-	@touch $@
-
-$(BIN)/uv: | $(BIN)/pip
-	$(BIN)/pip install --quiet uv
-
-# The dependencies are pinned to their lower bounds. The test tools are the newest that suit them.
-$(OLDEST)/has-test: pyproject.toml | $(BIN)/uv
-	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(OLDEST)
-	$(BIN)/uv pip compile pyproject.toml --extra plot --resolution lowest-direct --no-deps \
-		--python $(OLDEST) --no-header --no-annotate --output-file $(OLDEST)/pins.txt
-	$(BIN)/uv pip install --quiet --python $(OLDEST) -c $(OLDEST)/pins.txt --editable ".[test]"
 	@touch $@

@@ -66,7 +66,7 @@ def measure(model, train, X, y):
         with warnings.catch_warnings(action="ignore"):
             seconds = model.fit(*train) and time.process_time() - start
             return r2_score(y, model.predict(X)), seconds, np.nan, np.nan
-    except (ValueError, IndexError, ZeroDivisionError):  # RLMDetSMM, on most tables with dummies
+    except ValueError, IndexError, ZeroDivisionError:  # RLMDetSMM, on most tables with dummies
         return (np.nan,) * 4
 
 

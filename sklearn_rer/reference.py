@@ -21,9 +21,6 @@ __all__ = ["Finite", "Gaussian", "Uniform"]
 _MAX_COMBINATIONS = 1_000_000
 _MULTIVARIATE_NORMAL: Any = type(stats.multivariate_normal())
 _MULTIVARIATE_T: Any = type(stats.multivariate_t())
-# Random variables, which scipy has from 1.15 on.
-_NORMAL: Any = getattr(stats, "Normal", ())
-_UNIFORM: Any = getattr(stats, "Uniform", ())
 
 
 @stored("sklearn_rer.reference")
@@ -182,9 +179,9 @@ def _as_ours(law: Any) -> Any:
         return Gaussian(law.mean, law.cov)
     if type(family) is type(stats.norm):
         return Gaussian(law.mean(), law.var())
-    if isinstance(law, _NORMAL):
+    if isinstance(law, stats.Normal):
         return Gaussian(law.mean(), law.variance())
-    if type(family) is type(stats.uniform) or isinstance(law, _UNIFORM):
+    if type(family) is type(stats.uniform) or isinstance(law, stats.Uniform):
         return Uniform(*law.support())
     return law
 

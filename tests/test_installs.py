@@ -70,7 +70,6 @@ def folder():
         parent = Path(name).resolve()
         (parent / "example.txt").write_text(example, "utf-8")
         yield parent / "environment"
-        run("chmod", "-R", "u+w", parent)  # Python before 3.11.8 would follow links to do so
 
 
 def test_wheel_holds_the_typed_package_alone(wheel):

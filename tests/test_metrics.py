@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn import __version__, config_context
+from sklearn import config_context
 from sklearn.datasets import load_iris
 from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.metrics import zero_one_loss
@@ -113,7 +113,6 @@ def test_unrequested_weights_are_refused():
         expected_risk_scorer.set_score_request(sample_weight="not a name")
 
 
-@pytest.mark.skipif(__version__.startswith("1.6."), reason="its searches do not weigh scorers")
 def test_scorer_is_one_of_several_metrics_in_a_weighted_search():
     scoring = {"risk": expected_risk_scorer, "accuracy": "accuracy"}
     search = GridSearchCV(GaussianNB(), {}, scoring=scoring, refit="risk", cv=[SPLIT])

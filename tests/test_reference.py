@@ -13,7 +13,6 @@ from sklearn_rer.reference import Gaussian, Uniform, _resolve
 
 X = np.random.default_rng(0).normal(size=(60, 3))
 y = X[:, 0] > 0
-new_api = pytest.mark.skipif(not hasattr(stats, "Binomial"), reason="needs scipy 1.16")
 # scipy needs seconds for these laws' quantiles.
 COSTLY = {"levy_stable", "studentized_range"}
 # scipy's own density and distribution function disagree far out, so neither is an oracle.
@@ -142,7 +141,6 @@ def test_no_model_lies_on_the_end_of_the_support():
     assert profile.gibbs(1).log_partition == pytest.approx(np.log(stats.halfnorm.mean()))
 
 
-@new_api
 def test_random_variables_agree_with_frozen_laws():
     scores = np.linspace(-4, 29, 34)
     for variable, frozen in (
@@ -159,7 +157,6 @@ def votes(reference):
     return GibbsClassifier(reference=reference).fit(X[:, :1], y).predict_votes(X[:, :1])
 
 
-@new_api
 def test_normal_and_uniform_random_variables_are_solved_exactly():
     assert_array_equal(votes(stats.Normal()), votes(Gaussian()))
     assert_array_equal(votes(stats.Normal(mu=[1, 2], sigma=3)), votes(Gaussian([1, 2], 9)))

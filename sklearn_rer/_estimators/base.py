@@ -27,7 +27,7 @@ from ..reference import Gaussian, _resolve
 from .limits import check_lams, check_sampled_size, check_settings
 from .models import LinearModels
 
-Attributes = dict[str, Any]
+type Attributes = dict[str, Any]
 
 
 @dataclass

@@ -166,7 +166,7 @@ def _class_factors(labels: Array, weights: Array, n_classes: int) -> Array:
 def _folds(risk: LinearRisk, squares: Array) -> Array:
     """Return each row's fold, or -1. Long data needs only some of the folds."""
     n_rows, folds = len(risk.targets), deal_folds(risk.targets, _FOLDS, squares)
-    n_rare = max(n_rows - np.bincount(risk.targets).max(), 1)
+    n_rare = max(n_rows - int(np.bincount(risk.targets).max()), 1)
     wanted = np.ceil(_FOLDS * max(_ENOUGH_ROWS / n_rows, _ENOUGH_RARE_ROWS / n_rare))
     affordable = _FOLD_SCORES // (risk.n_blocks * max(risk.design.shape))
     return np.where(folds < max(1, min(wanted, affordable)), folds, -1)

@@ -1,6 +1,6 @@
 """Find our estimator inside what a user has passed to a tool."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
@@ -9,8 +9,6 @@ from .._support.checks import WrongEstimatorError
 from .._support.pipelines import split_pipeline, with_final
 from .base import RERModel
 from .classifier import RERClassifier
-
-Model = TypeVar("Model", bound=RERModel)
 
 
 def unwrapped(estimator: Any) -> tuple[Pipeline | None, Any]:
@@ -21,7 +19,9 @@ def unwrapped(estimator: Any) -> tuple[Pipeline | None, Any]:
     return transformers, final
 
 
-def fitted_final(estimator: Any, kind: type[Model]) -> tuple[Pipeline | None, Model]:
+def fitted_final[Model: RERModel](
+    estimator: Any, kind: type[Model]
+) -> tuple[Pipeline | None, Model]:
     """Unwrap an estimator that must be fitted, and of this kind."""
     transformers, final = unwrapped(estimator)
     if hasattr(final, "fit"):
@@ -40,7 +40,7 @@ def without_search(estimator: Any, kind: Any = RERModel) -> Any:
     return with_final(estimator, _check_kind(final, kind))
 
 
-def _check_kind(final: Any, kind: type[Model]) -> Model:
+def _check_kind[Model: RERModel](final: Any, kind: type[Model]) -> Model:
     if not isinstance(final, kind):
         noun = "classifier" if kind is RERClassifier else "estimator"
         raise WrongEstimatorError(

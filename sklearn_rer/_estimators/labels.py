@@ -53,7 +53,7 @@ def apply_class_weight(class_weight: Any, classes: Array, labels: Array, counts:
     if class_weight is None:
         return weights
     if isinstance(class_weight, str) and class_weight == "balanced":
-        # Before 1.7, compute_class_weight counts rows and not their weights.
+        # compute_class_weight would divide by zero for a class whose rows have no weight.
         totals = np.bincount(labels, weights)
         return weights / np.where(totals > 0, totals, 1)[labels]
     if not isinstance(class_weight, dict):

@@ -58,10 +58,10 @@ class TrainingRows(NamedTuple):
         if estimator.solver != "variational":
             check_storage(estimator.n_models, size * n_blocks)
 
-    def take(self, rows: Array) -> "TrainingRows":
+    def take(self, rows: Array) -> TrainingRows:
         return TrainingRows(*(array[rows] for array in self))
 
-    def distinct(self) -> "TrainingRows":
+    def distinct(self) -> TrainingRows:
         """Return the distinct rows of positive weight, in an order that depends on them alone."""
         X, targets, counts = self if self.counts.all() else self.take(self.counts > 0)
         if counts.sum() < len(counts):  # such weights are shares, and each row is still a row

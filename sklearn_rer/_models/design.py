@@ -30,7 +30,7 @@ class Design(ABC):
         return self.shape[0]
 
     @abstractmethod
-    def __getitem__(self, rows: slice | Array) -> "Design": ...
+    def __getitem__(self, rows: slice | Array) -> Design: ...
 
     @abstractmethod
     def scores(self, coefficients: Array) -> Array:
@@ -41,18 +41,18 @@ class Design(ABC):
         """Return ``weights @ design``."""
 
     @abstractmethod
-    def squared(self) -> "Design":
+    def squared(self) -> Design:
         """Return the design of the squared entries, which carries variances to scores."""
 
     @abstractmethod
-    def times(self, factor: Array) -> "Design":
+    def times(self, factor: Array) -> Design:
         """Return ``design @ factor``. A vector stands for a diagonal matrix."""
 
     @abstractmethod
     def dense(self) -> Array: ...
 
     @abstractmethod
-    def pieces(self) -> Iterator["Design"]:
+    def pieces(self) -> Iterator[Design]:
         """Yield the rows in order, in parts whose copies take little more memory."""
 
     def squared_lengths(self) -> Array:
@@ -83,7 +83,7 @@ class DenseDesign(Design):
     def shape(self) -> tuple[int, int]:
         return self.matrix.shape[0], self.matrix.shape[1]
 
-    def __getitem__(self, rows: slice | Array) -> "DenseDesign":
+    def __getitem__(self, rows: slice | Array) -> DenseDesign:
         return DenseDesign(self.matrix[rows])
 
     def scores(self, coefficients: Array) -> Array:
@@ -92,10 +92,10 @@ class DenseDesign(Design):
     def weighted_sums(self, weights: Array) -> Array:
         return _product(weights, self.matrix)
 
-    def squared(self) -> "DenseDesign":
+    def squared(self) -> DenseDesign:
         return DenseDesign(np.square(self.matrix))
 
-    def times(self, factor: Array) -> "DenseDesign":
+    def times(self, factor: Array) -> DenseDesign:
         if factor.ndim == 2:
             return DenseDesign(product(factor.T, self.matrix.T).T)
         return self if (factor == 1).all() else DenseDesign(self.matrix * factor)
@@ -119,7 +119,7 @@ class SparseDesign(Design):
     def shape(self) -> tuple[int, int]:
         return self.matrix.shape
 
-    def __getitem__(self, rows: slice | Array) -> "SparseDesign":
+    def __getitem__(self, rows: slice | Array) -> SparseDesign:
         return SparseDesign(self.matrix[rows], self.offsets)
 
     def scores(self, coefficients: Array) -> Array:
@@ -128,7 +128,7 @@ class SparseDesign(Design):
     def weighted_sums(self, weights: Array) -> Array:
         return _product(weights, self.matrix) + weights.sum(axis=-1)[..., None] * self.offsets
 
-    def squared(self) -> "SparseDesign":
+    def squared(self) -> SparseDesign:
         entries = self.matrix.data + 2 * self.offsets[self.matrix.indices]
         return self._rescaled(entries, self.offsets)
 
@@ -143,7 +143,7 @@ class SparseDesign(Design):
     def pieces(self) -> Iterator[Design]:
         yield self  # each part would have its own copy of the offsets
 
-    def _rescaled(self, of_entries: Array, of_offsets: Array) -> "SparseDesign":
+    def _rescaled(self, of_entries: Array, of_offsets: Array) -> SparseDesign:
         matrix = self.matrix
         parts = matrix.data * of_entries, matrix.indices, matrix.indptr
         return SparseDesign(type(matrix)(parts, matrix.shape), self.offsets * of_offsets)

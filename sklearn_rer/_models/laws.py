@@ -95,7 +95,7 @@ class Box(LinearLaw):
     def to_models(self, points: Array) -> Array:
         return super().to_models(points).clip(self.low, self.high)  # rounding must not leave it
 
-    def as_marginals(self) -> "Marginals":
+    def as_marginals(self) -> Marginals:
         def from_scores(scores: Array) -> Array:
             inwards = special.ndtr(-np.minimum(np.abs(scores), REACH)) * (self.high - self.low)
             return np.where(scores < 0, self.low + inwards, self.high - inwards)

@@ -34,7 +34,7 @@ class Link:
     width: float
 
     @classmethod
-    def fit(cls, scores: Array, labels: Array, counts: Array, offsets: Array | None) -> "Link":
+    def fit(cls, scores: Array, labels: Array, counts: Array, offsets: Array | None) -> Link:
         """Maximise the likelihood of the labels. Scores have shape (n_blocks, n_rows).
 
         `offsets` are those to expect for each class, or None to have none.
@@ -92,7 +92,7 @@ class Predictor:
     width: float
 
     @classmethod
-    def of(cls, model: Array, units: Units, link: Link) -> "Predictor":
+    def of(cls, model: Array, units: Units, link: Link) -> Predictor:
         slopes, intercept = np.split(link.slope * model, [len(units.centre)], axis=1)
         offsets = intercept.sum(axis=1) * units.intercept_scale + link.offsets
         return cls(units.centre, slopes * units.inverse_scale, offsets, link.width)

@@ -8,7 +8,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from .normal_scores import Expectation, expected_votes, nodes, vote_for_labels
 from .votes import vote_shares
 
 #: From targets and one model's scores, (n_blocks, n_rows), to the losses and their slopes.
-Smooth: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]
+type Smooth = Callable[[Array, Array], tuple[Array, Array]]
 
 
 class Loss(ABC):
@@ -66,7 +65,7 @@ class Loss(ABC):
         points, weights = nodes(len(means), precise=True)
         return weights @ self(targets, means + points.T[:, :, None] * deviations)
 
-    def softened(self, n_blocks: int) -> "Loss":
+    def softened(self, n_blocks: int) -> Loss:
         """Return a loss with fewer traps, which gives up on a row less readily."""
         return self
 

@@ -22,7 +22,7 @@ class Noise:
     errors: Array
 
     @classmethod
-    def of(cls, errors: Array, counts: Array, residuals: Array) -> "Noise":
+    def of(cls, errors: Array, counts: Array, residuals: Array) -> Noise:
         """`residuals` are those of a robust fit, in scales. They tell which rows are noise."""
         counts = _in_tails(residuals, counts)
         order = np.flatnonzero(counts)[errors[counts > 0].argsort()]

@@ -29,7 +29,7 @@ _N_PANELS = 600
 _NODES, _WEIGHTS = special.roots_sh_legendre(6)
 _MAX_ATOMS = 1 << 21
 
-Function = Callable[[Array], Array]
+type Function = Callable[[Array], Array]
 
 
 @contextmanager

@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from .losses import Loss, Smooth
 _MAX_ENTRY = 1e15
 
 #: From one model, (n_blocks, size), to a value and its gradient.
-Objective: TypeAlias = Callable[[Array], tuple[float, Array]]
+type Objective = Callable[[Array], tuple[float, Array]]
 
 
 class Risk(ABC):
@@ -28,7 +27,7 @@ class Risk(ABC):
     def __call__(self, models: Array) -> Array: ...
 
     @property
-    def on_rows(self) -> "LinearRisk | None":
+    def on_rows(self) -> LinearRisk | None:
         """The same risk as a mean loss of linear scores, if it is one."""
         return None
 
@@ -83,13 +82,13 @@ class LinearRisk(Risk):
             totals[some] += self.loss(self.targets[rows], scores) @ self.weights[rows]
         return totals / self.weights.sum()
 
-    def __getitem__(self, rows: slice | Array) -> "LinearRisk":
+    def __getitem__(self, rows: slice | Array) -> LinearRisk:
         return replace(
             self, design=self.design[rows], targets=self.targets[rows], weights=self.weights[rows]
         )
 
     @property
-    def on_rows(self) -> "LinearRisk":
+    def on_rows(self) -> LinearRisk:
         return self
 
     @property

@@ -4,7 +4,6 @@ import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 from scipy import special
@@ -24,7 +23,7 @@ _MEANS_AT_A_TIME = 2048  # a precise quadrature makes up to as many scores of ea
 
 #: The means of some functions of the scores, each (n_blocks, n_rows); the mean losses; and the
 #: effective numbers of models. Each row has its own measure.
-Reweighted: TypeAlias = tuple[list[Array], Array, Array]
+type Reweighted = tuple[list[Array], Array, Array]
 
 
 class ModelSet(ABC):

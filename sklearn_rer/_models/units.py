@@ -37,11 +37,11 @@ class Units:
     target_scale: float = 1.0
 
     @classmethod
-    def own(cls, n_features: int, has_intercept: bool) -> "Units":
+    def own(cls, n_features: int, has_intercept: bool) -> Units:
         return cls(np.zeros(n_features), np.ones(n_features), has_intercept)
 
     @classmethod
-    def robust(cls, X: Any, counts: Array, has_intercept: bool) -> "Units":
+    def robust(cls, X: Any, counts: Array, has_intercept: bool) -> Units:
         """`counts` are the rows' weights, as numbers of rows."""
         centre, inverse_scale = np.zeros((2, X.shape[1]))
         is_full = np.ones(X.shape[1], bool)

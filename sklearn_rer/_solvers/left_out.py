@@ -26,7 +26,7 @@ _NEAR, _LEAST_SAY = 1.8, 1e-6  # times the median squared length; of a row's wei
 _SCORES_AT_A_TIME = 2_000_000  # rows × classes × folds
 
 #: For each function of the scores, its means of shape (n_blocks, n_rows); then the mean losses.
-Means = tuple[list[Array], Array]
+type Means = tuple[list[Array], Array]
 
 
 def deal_folds(targets: Array, n_folds: int, squared_lengths: Array | None = None) -> Array:

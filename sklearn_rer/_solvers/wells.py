@@ -6,7 +6,6 @@ ended in the same well unless a hill parts them (the hill-valley test).
 """
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from .._support.typing import Array
 from .minimisers import polish
 
 #: From points, of shape (n, n_blocks, size), to their risks.
-Landscape: TypeAlias = Callable[[Array], Array]
+type Landscape = Callable[[Array], Array]
 
 _MAX_WELLS = 12
 _DRAWS_PER_START = 200

@@ -7,13 +7,12 @@ tag, so its class may move or change its name. The tags and the attributes' name
 import inspect
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 FORMAT = 2
 _FORMAT_KEY, _TAG_KEY = "__format__", "__part__"
 
-State = dict[str, Any]
-Class = TypeVar("Class", bound=type)
+type State = dict[str, Any]
 
 #: By format, what turns an object's state into that of the next format.
 upgrades: dict[int, Callable[[Any, State], State]] = {}
@@ -21,7 +20,7 @@ _parts: dict[str, type] = {}
 _tags: dict[type, str] = {}
 
 
-def stored(module: str) -> Callable[[Class], Class]:
+def stored[Class: type](module: str) -> Callable[[Class], Class]:
     """Mark a public class of this public module. Cached properties are not stored."""
 
     def mark(cls: Any) -> Any:
@@ -30,6 +29,7 @@ def stored(module: str) -> Callable[[Class], Class]:
             function = getattr(member, "__func__", member)
             if inspect.isfunction(function) and function.__module__ == cls.__module__:
                 function.__module__ = module
+        del cls.__firstlineno__  # inspect would look for that line in the public module
         cls.__module__ = module
         if not issubclass(cls, tuple):
             cls.__getstate__, cls.__setstate__ = _get_state, _set_state
@@ -38,7 +38,7 @@ def stored(module: str) -> Callable[[Class], Class]:
     return mark
 
 
-def part(tag: str) -> Callable[[Class], Class]:
+def part[Class: type](tag: str) -> Callable[[Class], Class]:
     """Mark a private class whose instances are attributes of stored objects, or of other parts."""
 
     def mark(cls: Class) -> Class:

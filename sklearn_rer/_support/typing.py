@@ -1,9 +1,9 @@
 """Type aliases."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
+type Array = NDArray[Any]
+type Seed = int | np.random.RandomState | np.random.Generator | None

@@ -25,7 +25,7 @@ class Settings:
     n_jobs: int | None
 
     @classmethod
-    def checked(cls, params: dict[str, Any]) -> "Settings":
+    def checked(cls, params: dict[str, Any]) -> Settings:
         """Build from a transformer's attributes, or raise an error that names the bad one."""
         pair = "two positive integers, (rows, columns)"
         rules = {

@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -123,9 +123,6 @@ class BaseProfile(ABC):
                 "The search that found these models did not go to the lowest risk, on which this "
                 "solution depends. Fit with its own divergence, or use ReverseKLClassifier."
             )
-
-
-Profile = TypeVar("Profile", bound=BaseProfile)
 
 
 def go_deeper(least_lam: float) -> str:

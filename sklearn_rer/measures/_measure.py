@@ -162,7 +162,7 @@ class Measure(ABC):
         epsilon = check_number("epsilon", epsilon, 0, 1)
         return bool(self._probabilities[outside].sum() < epsilon)
 
-    def kl(self, other: "Measure") -> float:
+    def kl(self, other: Measure) -> float:
         """Return the relative entropy D(self‖other), in nats.
 
         Parameters
@@ -185,7 +185,7 @@ class Measure(ABC):
         log_ratio = self._log_ratio(other)
         return relative_entropy(self._probabilities, other._probabilities, log_ratio)
 
-    def jeffreys(self, other: "Measure") -> float:
+    def jeffreys(self, other: Measure) -> float:
         """Return the Jeffreys divergence D(self‖other) + D(other‖self), in nats.
 
         Parameters
@@ -207,7 +207,7 @@ class Measure(ABC):
         """
         return self.kl(other) + other.kl(self)
 
-    def _check_same_models(self, other: "Measure") -> None:
+    def _check_same_models(self, other: Measure) -> None:
         if not isinstance(other, Measure):
             raise ValueError(
                 f"other must be a posterior or a RiskProfile, got {type(other).__name__}. "
@@ -223,7 +223,7 @@ class Measure(ABC):
                 "with `with_lam` or `profile.tilt`, or fit both on one Finite reference."
             )
 
-    def _log_ratio(self, other: "Measure") -> Array:
+    def _log_ratio(self, other: Measure) -> Array:
         """Return log(self/other) on all models, which is NaN where both vanish."""
         self._check_same_models(other)
         reference = self._reference

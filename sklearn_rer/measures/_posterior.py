@@ -2,20 +2,20 @@
 
 from abc import abstractmethod
 from functools import cached_property
-from typing import Generic, cast
+from typing import cast
 
 import numpy as np
 
 from .._support.state import stored
 from .._support.typing import Array
-from ._base_profile import BaseProfile, Profile
+from ._base_profile import BaseProfile
 from ._checks import check_lam
 from ._logspace import difference
 from ._measure import Measure
 
 
 @stored("sklearn_rer.measures")
-class Posterior(Measure, Generic[Profile]):
+class Posterior[Profile: BaseProfile](Measure):
     """The measure that minimises the expected risk plus λ times a divergence from the reference.
 
     This is the base of :class:`GibbsPosterior`, :class:`ReverseKLPosterior` and

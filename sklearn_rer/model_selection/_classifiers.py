@@ -36,7 +36,7 @@ _TIE = 1e-12  # equal means of different fold scores differ by rounding
 
 def _method_of_best(method: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(method)
-    def delegate(self: "RERClassifierCV", *args: Any, **kwargs: Any) -> Any:
+    def delegate(self: RERClassifierCV, *args: Any, **kwargs: Any) -> Any:
         check_is_fitted(self)
         return getattr(self.best_estimator_, method.__name__)(*args, **kwargs)
 
@@ -44,7 +44,7 @@ def _method_of_best(method: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _attribute_of_best(name: str) -> Any:
-    def delegate(self: "RERClassifierCV") -> Any:
+    def delegate(self: RERClassifierCV) -> Any:
         check_is_fitted(self)
         return getattr(self.best_estimator_, name)
 

@@ -9,7 +9,7 @@ from sklearn.model_selection import StratifiedKFold, check_cv
 from .._support.typing import Array
 from ._path import Path
 
-Fold = tuple[Array, Array]
+type Fold = tuple[Array, Array]
 _USUAL_FOLDS = 5
 
 

@@ -23,7 +23,7 @@ _OWN_PACKAGES = "sklearn", "sklearn_rer"
 _PREDICTING = {"fit", "predict", "predict_proba", "predict_votes"}
 
 #: By name, an array with one entry for each row. NaN marks what is not known yet.
-Table = dict[str, Array]
+type Table = dict[str, Array]
 
 
 def leave_one_out(estimator: Any, X: Any, y: Any) -> LeftOut:

@@ -118,7 +118,7 @@ def test_training_loss_and_log_loss_against_direct_refits():
         test = report.test_rows[side[report.test_rows] == name]
         trains = [rows[side[rows] == name] for rows in report.datasets]
         held_out = np.mean([total(fit, test) for fit in fits]) / len(test)
-        train = sum(map(total, fits, trains)) / sum(map(len, trains))
+        train = sum(map(total, fits, trains, strict=True)) / sum(map(len, trains))
         assert_allclose(report.region_loss.value[index], held_out)
         assert_allclose(report.region_train_loss.value[index], train)
 

@@ -56,7 +56,7 @@ def test_scores_are_those_of_a_grid_search(with_cv, plain, scoring):
 
 def test_a_tie_goes_to_the_larger_lam_in_spite_of_rounding():
     by_lam = {0.1: [0.1, 0.2, 0.3], 0.5: [0.3, 0.2, 0.1], 0.2: [0.1, 0.2, 0.3], 0.9: [0, 0, 0]}
-    assert sum(by_lam[0.1]) > sum(by_lam[0.5])
+    assert np.sum(by_lam[0.1]) > np.sum(by_lam[0.5])
     queues = {lam: iter(scores) for lam, scores in by_lam.items()}
     model = GibbsClassifierCV([*by_lam], cv=3, scoring=lambda m, X, y: next(queues[m.lam_]))
     assert model.fit(X, y).lam_ == 0.5

@@ -57,7 +57,7 @@ def test_the_least_risk_is_a_models_and_no_worse_than_logistic_regression(seed):
     X, y = noisy(size=4 + 5 * seed, seed=seed)
     classifier = fit(X, y, lam=1e-9, n_models=100)
     least = classifier.posterior_.min_risk
-    assert least <= 1 - LogisticRegression(C=1e6).fit(X, y).score(X, y)
+    assert least <= 1 - LogisticRegression(alpha=1e-6).fit(X, y).score(X, y)
     risks = (classifier.sample_models(20, random_state=0) @ signed_rows(X, y).T <= 0).mean(axis=1)
     np.testing.assert_allclose(risks, least, rtol=1e-12)
 
@@ -84,7 +84,7 @@ def logistic(margins):
 @pytest.mark.parametrize("loss", ["log_loss", logistic])
 def test_the_atom_of_the_log_loss_is_the_maximum_likelihood_model(loss):
     X, y = noisy(size=4)
-    best = LogisticRegression(C=1e12, tol=1e-12, solver="newton-cg").fit(X, y)
+    best = LogisticRegression(alpha=1e-12, tol=1e-12, solver="newton-cg").fit(X, y)
     classifier = fit(X, y, lam=1e-6, loss=loss, probabilities="votes", n_models=300)
     posterior = classifier.posterior_
     assert posterior.min_risk == pytest.approx(log_loss(y, best.predict_proba(X)), abs=1e-9)

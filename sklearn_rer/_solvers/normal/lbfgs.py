@@ -5,14 +5,13 @@ that of the function. This is the compact form of Byrd, Nocedal and Schnabel (19
 """
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
 from ..._support.typing import Array
 
 #: From points (n, size) and the indices of their problems to values, gradients and preconditioners.
-Function: TypeAlias = Callable[[Array, Array], tuple[Array, Array, Array]]
+type Function = Callable[[Array, Array], tuple[Array, Array, Array]]
 
 _MEMORY = 6
 _MAX_CALLS = 100

@@ -25,7 +25,7 @@ class Table(NamedTuple):
     #: Over the mean squared length of a row.
     least_penalty: float = 0.0
 
-    def take(self, rows: slice | Array) -> "Table":
+    def take(self, rows: slice | Array) -> Table:
         return self._replace(X=self.X[rows], y=self.y[rows], counts=self.counts[rows])
 
 

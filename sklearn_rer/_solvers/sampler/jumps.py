@@ -30,7 +30,7 @@ class NormalFit(NamedTuple):
     def whiten(self, points: Array) -> Array:
         return linalg.solve_triangular(self.factor, (points - self.mean).T, lower=True).T
 
-    def updated(self, points: Array, weights: Array) -> "NormalFit":
+    def updated(self, points: Array, weights: Array) -> NormalFit:
         """Move toward a sample's moments, as far as its two halves agree on the change.
 
         One stage has too few draws for a covariance of many coefficients, but it differs little

@@ -31,7 +31,7 @@ class Budget:
     work: float
 
     @classmethod
-    def plan(cls, n_models: int | None, moves: Moves) -> "Budget":
+    def plan(cls, n_models: int | None, moves: Moves) -> Budget:
         n_models = n_models or DEFAULT_MODELS
         size = moves.n_blocks * moves.law.size
         work = WORK_PER_MODEL * max(n_models, DEFAULT_MODELS / 4)  # mixing takes work of its own

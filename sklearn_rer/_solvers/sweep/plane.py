@@ -34,7 +34,7 @@ _AXES = np.array([-np.inf, 0.0, np.inf])
 _WEDGES_AT_A_TIME = 1 << 14
 
 
-def sweep(risk: LinearRisk, law: LinearLaw) -> tuple[RiskProfile, "WedgeSet"]:
+def sweep(risk: LinearRisk, law: LinearLaw) -> tuple[RiskProfile, WedgeSet]:
     """Return the exact profile of a binary 0-1 risk with one or two coefficients."""
     wedges, rows = _geometry(law), risk.design.dense()
     slopes, upward, is_zero = _boundaries(rows)

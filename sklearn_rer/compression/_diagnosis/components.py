@@ -43,7 +43,7 @@ class Estimate:
     low: Any
     high: Any
 
-    def __getitem__(self, region: int) -> "Estimate":
+    def __getitem__(self, region: int) -> Estimate:
         return Estimate(self.value[region], self.low[region], self.high[region])
 
     def __str__(self) -> str:

@@ -51,7 +51,7 @@ def _column(table: Any, index: int, name: str) -> Features:
     column = table.iloc[:, [index]] if hasattr(table, "iloc") else table[:, [index]]
     try:
         numbers = _floats(column)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         encoder = OneHotEncoder(max_categories=_MAX_CATEGORIES, sparse_output=False)
         dummies = encoder.fit_transform(np.asarray(column).astype(str))
         labels = [label.removeprefix("_") for label in encoder.get_feature_names_out([""])]

@@ -63,7 +63,7 @@ def _table(X: Any) -> Any:
 
 def _row_keys(table: Any) -> Iterable:
     if issparse(table):
-        rows = map(slice, table.indptr[:-1], table.indptr[1:])
+        rows = map(slice, table.indptr[:-1], table.indptr[1:], strict=True)
         return (table.indices[row].tobytes() + table.data[row].tobytes() for row in rows)
     return table if isinstance(table, list) else (row.tobytes() for row in table)
 

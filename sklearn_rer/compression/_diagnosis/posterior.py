@@ -35,7 +35,7 @@ def posterior_hypotheses(model: Any, X: Any, y: Array, loss: Loss, seed: int) ->
     table, rows = np.vstack([by_class, by_class.mean(axis=0)]), np.arange(len(y))  # _TIE is last
     try:
         labels, weights = model.model_predictions(X)
-    except (AttributeError, ValueError):  # it holds no finite set of models, or too large a one
+    except AttributeError, ValueError:  # it holds no finite set of models, or too large a one
         scores = _drawn_scores(model, X, seed)
         return drawn(lambda some: table[[*map(_votes, scores(some))], rows], _N_DRAWS)
     return Hypotheses(lambda some: table[labels[some], rows], weights, are_draws=False)

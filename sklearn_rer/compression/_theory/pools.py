@@ -14,7 +14,7 @@ from ..._support.typing import Array
 from .tables import as_probabilities
 
 MAX_POOL_ENTRIES = 2_000_000
-_Law = dict[tuple[int, ...], float]
+type _Law = dict[tuple[int, ...], float]
 
 
 @stored("sklearn_rer.compression")

@@ -195,7 +195,7 @@ class LearningProblem:
 
     def block(
         self, k: int, *, learner: ArrayLike | None = None, obtainable: ArrayLike | None = None
-    ) -> "LearningProblem":
+    ) -> LearningProblem:
         """Pose the problem in which one dataset and one hypothesis serve k regions.
 
         Its regions are the k-tuples of these regions, in the order of ``itertools.product``, and

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 
 from ..._support.state import stored
-from .._base_profile import Depth, Profile
+from .._base_profile import BaseProfile, Depth
 from .._posterior import Posterior
 
 
@@ -40,7 +40,7 @@ class Divergence(ABC):
         return f"<Divergence {self.name!r}>"
 
     @abstractmethod
-    def tilt(self, profile: Profile, lam: float) -> Posterior[Profile]:
+    def tilt[Profile: BaseProfile](self, profile: Profile, lam: float) -> Posterior[Profile]:
         """Minimise R(P) + λ D(P, Q) over the measures on a profile's models.
 
         Parameters

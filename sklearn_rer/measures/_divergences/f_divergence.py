@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._support.state import stored
 from ..._support.typing import Array
-from .._base_profile import Depth, Profile, read_only
+from .._base_profile import BaseProfile, Depth, read_only
 from .._logspace import log_normalize, log_sum
 from .._posterior import Posterior
 from .base import Divergence
@@ -108,7 +108,9 @@ class FDivergence(Divergence):
         logs = self.log_density(self.slope_at_infinity - np.exp(log_gaps))
         return logs[2:] + (logs[1] - logs[0]) / math.log(2) * np.minimum(log_gap - least, 0)
 
-    def tilt(self, profile: Profile, lam: float) -> "FDivergencePosterior[Profile]":
+    def tilt[Profile: BaseProfile](
+        self, profile: Profile, lam: float
+    ) -> FDivergencePosterior[Profile]:
         return FDivergencePosterior(profile, lam, self)
 
     def depth(self, lam: float) -> Depth:
@@ -122,7 +124,7 @@ class FDivergence(Divergence):
 
 
 @stored("sklearn_rer.measures")
-class FDivergencePosterior(Posterior[Profile]):
+class FDivergencePosterior[Profile: BaseProfile](Posterior[Profile]):
     """The solution for an f-divergence, which minimises R(P) + λ E_Q f(dP/dQ).
 
     Its density solves f′(dP/dQ) = -(β + L)/λ, where β normalises. If f′(∞) is finite and the best

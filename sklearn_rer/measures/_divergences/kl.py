@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._support.state import part, stored
 from ..._support.typing import Array
-from .._base_profile import Depth, Profile, read_only
+from .._base_profile import BaseProfile, Depth, read_only
 from .._logspace import log_mean_exp, log_normalize
 from .._posterior import Posterior
 from .base import Divergence
@@ -16,7 +16,7 @@ _LARGEST_EXPONENT = 708.0  # exp(±708) are still normal doubles
 
 
 @stored("sklearn_rer.measures")
-class GibbsPosterior(Posterior[Profile]):
+class GibbsPosterior[Profile: BaseProfile](Posterior[Profile]):
     """The Type-I solution, which minimises R(P) + λ D(P‖Q).
 
     Its density is dP/dQ = exp(-L/λ - K). :meth:`.RiskProfile.gibbs` builds it.
@@ -117,7 +117,7 @@ class GibbsPosterior(Posterior[Profile]):
 class KL(Divergence):
     name, label = "kl", "Type-I (Gibbs)"
 
-    def tilt(self, profile: Profile, lam: float) -> GibbsPosterior[Profile]:
+    def tilt[Profile: BaseProfile](self, profile: Profile, lam: float) -> GibbsPosterior[Profile]:
         return GibbsPosterior(profile, lam)
 
     def depth(self, lam: float) -> Depth:

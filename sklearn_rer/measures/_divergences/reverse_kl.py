@@ -8,7 +8,7 @@ import numpy as np
 from ..._support.checks import check_choice
 from ..._support.state import part, stored
 from ..._support.typing import Array
-from .._base_profile import Depth, Profile, read_only
+from .._base_profile import BaseProfile, Depth, read_only
 from .._logspace import log_normalize
 from .._measure import Measure
 from .._posterior import Posterior
@@ -18,7 +18,7 @@ from .reverse_kl_solver import is_linear, solve_gap
 
 
 @stored("sklearn_rer.measures")
-class ReverseKLPosterior(Posterior[Profile]):
+class ReverseKLPosterior[Profile: BaseProfile](Posterior[Profile]):
     """The Type-II solution, which minimises R(P) + λ D(Q‖P).
 
     Its density is dP/dQ = λ / (β + L), where β normalises. If the best admitted models have no
@@ -263,7 +263,9 @@ class ReverseKLPosterior(Posterior[Profile]):
 class ReverseKL(Divergence):
     name, label = "reverse_kl", "Type-II (reverse KL)"
 
-    def tilt(self, profile: Profile, lam: float) -> ReverseKLPosterior[Profile]:
+    def tilt[Profile: BaseProfile](
+        self, profile: Profile, lam: float
+    ) -> ReverseKLPosterior[Profile]:
         return ReverseKLPosterior(profile, lam)
 
     def depth(self, lam: float) -> Depth:
