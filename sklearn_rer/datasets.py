@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.datasets import fetch_openml
 from sklearn.utils import Bunch
 
-from sklearn_rer._support.typing import Array
+from ._support.typing import Array
 
 __all__ = ["load_mnist"]
 

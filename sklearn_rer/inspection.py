@@ -9,7 +9,7 @@ from scipy import special
 from sklearn.pipeline import Pipeline
 
 from ._estimators import RERModel
-from ._estimators.fitted import fitted_final
+from ._estimators.fitted import final_model
 from ._estimators.normal_form import feature_scales, is_scale_free, normal_form
 from ._models.sets import Cloud, NormalModels
 from ._support.checks import check_number
@@ -68,7 +68,7 @@ def coefficient_table(
     >>> table["feature"][table["sign_probability"].argmax()]
     'petal width (cm)'
     """
-    transformers, model = fitted_final(estimator, RERModel)  # type: ignore[type-abstract]
+    transformers, model = final_model(estimator)
     tail = (1 - check_number("credible_level", credible_level, 0, 1)) / 2
     names = _names(transformers, model, feature_names)
     summarise = _of_normal_law if isinstance(model.models_.members, NormalModels) else _of_models

@@ -3,13 +3,15 @@
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.multiclass import unique_labels
 
-from ._support.pipelines import split_pipeline
+from ._support.pipelines import features_of, unwrapped
 from ._support.state import stored
+from ._support.typing import Array
+from ._support.weights import check_sample_weight, with_total
 
 __all__ = ["ExpectedRiskScorer", "expected_risk", "expected_risk_scorer"]
 
@@ -138,10 +140,10 @@ expected_risk_scorer = ExpectedRiskScorer()
 
 
 def _votes(estimator: Any, X: Any) -> Any:
-    transformers, final = split_pipeline(getattr(estimator, "best_estimator_", estimator))
+    transformers, final = unwrapped(estimator)
     if not hasattr(final, "predict_votes"):
         return estimator.predict_proba(X)
-    return final.predict_votes(X if transformers is None else transformers.transform(X))
+    return final.predict_votes(features_of(transformers, X))
 
 
 def _request(sample_weight: bool | str | None) -> MetadataRequest:
@@ -150,7 +152,7 @@ def _request(sample_weight: bool | str | None) -> MetadataRequest:
     return request
 
 
-def _check_probabilities(y_proba: ArrayLike) -> NDArray[Any]:
+def _check_probabilities(y_proba: ArrayLike) -> Array:
     shares = check_array(y_proba, ensure_2d=False, dtype=float, input_name="y_proba")
     if shares.ndim == 1:
         shares = np.column_stack([1 - shares, shares])
@@ -159,24 +161,15 @@ def _check_probabilities(y_proba: ArrayLike) -> NDArray[Any]:
     return shares
 
 
-def _hits(y_true: Any, labels: NDArray[Any], sample_weight: ArrayLike | None) -> NDArray[Any]:
+def _hits(y_true: Any, labels: Array, sample_weight: ArrayLike | None) -> Array:
     """Return each row's share of the weight, in the column of its class: (n_samples, n_classes)."""
     y_true = column_or_1d(y_true)
     is_true = y_true[:, None] == labels
     if not is_true.any(axis=1).all():
         unique_labels(y_true, labels)  # refuses NaN, and strings against numbers
-    if sample_weight is None:
-        return is_true / len(y_true)
-    weights = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
-    if weights.shape != y_true.shape or weights.min() < 0 or not weights.any():
-        raise ValueError(
-            f"sample_weight must have shape {y_true.shape}, with no negative weight and not all "
-            f"zero; got shape {weights.shape} and values from {weights.min()} to {weights.max()}."
-        )
-    weights = weights / weights.max()
-    return is_true * (weights / weights.sum())[:, None]
+    return is_true * with_total(check_sample_weight(sample_weight, len(y_true)), 1)[:, None]
 
 
-def _risks(y_proba: NDArray[Any], hits: NDArray[Any]) -> NDArray[Any]:
+def _risks(y_proba: Array, hits: Array) -> Array:
     """Return the risk of each table of probabilities, given on the last two axes."""
     return np.clip(1 - np.tensordot(y_proba, hits), 0, 1)

@@ -4,7 +4,6 @@ The Rashomon set at a level δ holds the models whose training risk is at most �
 the reference Q, so neither λ nor the type of the posterior enters it.
 """
 
-import copy
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -21,6 +20,7 @@ from ._models.losses import resolve_loss
 from ._solvers.sweep.extremes import conflicts, outline
 from ._solvers.sweep.plane import WedgeSet
 from ._support.checks import check_count, check_number
+from ._support.pipelines import features_of
 from ._support.state import stored
 from ._support.typing import Array, Seed
 from .measures import RiskProfile
@@ -186,8 +186,7 @@ def predictive_multiplicity(
             "Raise delta, or fit a GibbsClassifier with a smaller lam or a larger n_models."
         )
 
-    # A transformer may work in place.
-    rows = X if transformers is None else transformers.transform(copy.deepcopy(X))
+    rows = features_of(transformers, X)
     winners = classifier.predict_votes(rows).argmax(axis=1)
     rows = read_features(classifier, rows)
     votes = models.votes(rows, weights)

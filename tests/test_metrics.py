@@ -12,6 +12,8 @@ from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.metrics import zero_one_loss
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from sklearn_rer import GibbsClassifier
 from sklearn_rer.metrics import expected_risk, expected_risk_scorer
@@ -62,8 +64,8 @@ def test_the_scale_of_the_weights_is_immaterial(scale):
         ({"y_proba": [0.5, 1.5]}, "probabilities"),
         ({"y_proba": [[0.5, 0.4], [0.5, 0.5]]}, "sum of 1"),
         ({"y_proba": [0.5, np.nan]}, "NaN"),
-        ({"sample_weight": [1, -1]}, "negative"),
-        ({"sample_weight": [0, 0]}, "not all zero"),
+        ({"sample_weight": [1, -1]}, "Negative"),
+        ({"sample_weight": [0, 0]}, "non-zero"),
         ({"sample_weight": [1]}, "shape"),
     ],
 )
@@ -119,3 +121,11 @@ def test_scorer_is_one_of_several_metrics_in_a_weighted_search():
     search.fit(X, y, sample_weight=WEIGHTS)
     assert search.best_score_ == pytest.approx(weighted_score(WEIGHTS[SPLIT[0]]))
     assert "expected_risk_scorer" in repr(search)
+
+
+def test_scorer_takes_the_votes_of_a_search_inside_a_pipeline():
+    search = GridSearchCV(GibbsClassifier(random_state=0), {"lam": [0.1]}, cv=2)
+    pipe = make_pipeline(StandardScaler(), search).fit(X, y)
+    votes = search.best_estimator_.predict_votes(pipe[0].transform(X))
+    assert expected_risk_scorer(pipe, X, y) == pytest.approx(-expected_risk(y, votes))
+    assert abs(expected_risk(y, votes) - expected_risk(y, pipe.predict_proba(X))) > 0.01

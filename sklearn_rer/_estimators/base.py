@@ -17,15 +17,18 @@ from .._models.laws import Atoms
 from .._models.risk import LinearRisk
 from .._models.sets import fingerprint
 from .._models.units import Units
-from .._solvers.posterior import Problem
-from .._solvers.problem import Settings
+from .._solvers.problem import Problem
+from .._solvers.sampler import is_compiled
+from .._solvers.solution import Settings
+from .._solvers.solve import is_exact
 from .._support.atomic import all_or_nothing
 from .._support.checks import is_auto
 from .._support.typing import Array, Seed
 from ..measures import Divergence, check_lam
 from ..reference import Gaussian, _resolve
-from .limits import check_lams, check_sampled_size, check_settings
+from .limits import check_quadrature_size, check_sampled_size
 from .models import LinearModels
+from .settings import check_lams, check_settings
 
 type Attributes = dict[str, Any]
 
@@ -164,7 +167,7 @@ class RERModel(BaseEstimator, metaclass=ABCMeta):
             rows had little say.
         """
         risk = self.fit(X, y)._risk_on(X, y)
-        settings = check_settings(self.solver, self.n_models, self.n_jobs, 0, 0)
+        settings = check_settings(self.solver, self.n_models, self.n_jobs)
         return self._left_out(self._problem(risk, self._auto_lam, settings))
 
     def expected_losses(self, X: ArrayLike, y: ArrayLike) -> Array:
@@ -189,8 +192,12 @@ class RERModel(BaseEstimator, metaclass=ABCMeta):
         is_stated, (n_rows, size) = not is_auto(self.reference), risk.design.shape
         law = _resolve(self.reference if is_stated else Gaussian(), size, risk.n_blocks)
         problem = Problem(risk, law, self.get_divergence(), usual_lam, settings, is_stated)
-        if not problem.skips_profile() and not isinstance(law, Atoms):
-            check_sampled_size(n_rows, size, risk.n_blocks)
+        if problem.skips_profile() or isinstance(law, Atoms) or is_exact(risk, law):
+            return problem
+        if settings.solver == "quadrature":
+            check_quadrature_size(n_rows)
+        else:
+            check_sampled_size(n_rows, size, risk.n_blocks, is_compiled=is_compiled(risk, law))
         return problem
 
     def _posteriors(self, problem: Problem, units: Units, lams: list[float]) -> list[Attributes]:
@@ -261,12 +268,16 @@ class RERModel(BaseEstimator, metaclass=ABCMeta):
 
     @property
     def _weights(self) -> Array:
-        return getattr(self.posterior_, "weights", np.ones(1))  # a normal law is one entry
+        return weights_of(self.posterior_)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+def weights_of(posterior: Any) -> Array:
+    return getattr(posterior, "weights", np.ones(1))  # a normal law is one entry
 
 
 def read_features(estimator: RERModel, X: Any) -> Any:

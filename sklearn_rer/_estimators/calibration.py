@@ -15,10 +15,10 @@ from .._models.sets import ModelSet
 from .._models.units import Units
 from .._solvers.left_out import deal_folds, laws_by_fold
 from .._solvers.normal import Annealing, admits_normal
-from .._solvers.posterior import Problem
+from .._solvers.problem import Problem
 from .._support.typing import Array
+from .._support.weights import with_total
 from .._support.workers import Workers
-from .training import with_total
 
 _MAX_RATIO = 2.0  # of the weights of two classes in the risk that ranks
 _MAX_BOOST = 3.0  # of a rare row's weight

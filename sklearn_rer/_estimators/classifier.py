@@ -22,8 +22,8 @@ from .._models.votes import (
 )
 from .._solvers.left_out import guarded, left_out_means
 from .._solvers.normal import admits_normal
-from .._solvers.posterior import Problem
-from .._solvers.problem import Settings
+from .._solvers.problem import Problem
+from .._solvers.solution import Settings
 from .._support.checks import check_choice
 from .._support.typing import Array, Seed
 from .._support.workers import Workers, workers

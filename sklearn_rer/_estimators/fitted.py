@@ -6,20 +6,12 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from .._support.checks import WrongEstimatorError
-from .._support.pipelines import split_pipeline, with_final
+from .._support.pipelines import split_pipeline, unwrapped, with_final
 from .base import RERModel
 from .classifier import RERClassifier
 
 
-def unwrapped(estimator: Any) -> tuple[Pipeline | None, Any]:
-    """Return the transformers, if any, and the final estimator; a search stands for its best."""
-    transformers, final = split_pipeline(estimator)
-    if hasattr(final, "best_estimator_"):
-        return unwrapped(with_final(estimator, final.best_estimator_))
-    return transformers, final
-
-
-def fitted_final[Model: RERModel](
+def _fitted_final[Model: RERModel](
     estimator: Any, kind: type[Model]
 ) -> tuple[Pipeline | None, Model]:
     """Unwrap an estimator that must be fitted, and of this kind."""
@@ -29,8 +21,12 @@ def fitted_final[Model: RERModel](
     return transformers, _check_kind(final, kind)
 
 
+def final_model(estimator: Any) -> tuple[Pipeline | None, RERModel]:
+    return _fitted_final(estimator, RERModel)  # type: ignore[type-abstract]
+
+
 def final_classifier(estimator: Any) -> tuple[Pipeline | None, RERClassifier]:
-    return fitted_final(estimator, RERClassifier)  # type: ignore[type-abstract]
+    return _fitted_final(estimator, RERClassifier)  # type: ignore[type-abstract]
 
 
 def without_search(estimator: Any, kind: Any = RERModel) -> Any:

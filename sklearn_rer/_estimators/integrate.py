@@ -17,7 +17,8 @@ from .._support.typing import Array, Seed
 from ..measures import RiskProfile, check_lam
 from ..measures._divergences import Depth
 from ..reference import Finite, _resolve
-from .limits import check_settings, check_storage
+from .limits import check_storage
+from .settings import check_settings
 
 _MODELS_AT_A_TIME = 1024  # a risk usually builds an array of models by rows
 _MAX_COEFFICIENTS = 500

@@ -11,7 +11,8 @@ from .._models.losses import Loss
 from .._models.votes import count_blocks
 from .._support.checks import check_no_missing_label
 from .._support.typing import Array
-from .training import TrainingRows, near_one, read_rows
+from .._support.weights import near_one
+from .training import TrainingRows, read_rows
 
 
 def read_labelled_rows(

@@ -11,7 +11,8 @@ from .._models.units import Units
 from .._solvers.pilot import Table, bad_leverage_points, median, robust_ridge
 from .._support.pieces import slices
 from .._support.typing import Array
-from .training import TrainingRows, with_total
+from .._support.weights import with_total
+from .training import TrainingRows
 
 _MAX_COLUMNS = 1000  # beyond these, the pilot works in the span of as many rows
 # A law of that many coefficients is diagonal, so the rows cannot narrow it. Its scores then vary by

@@ -21,16 +21,18 @@ from .._models.rows import is_among
 from .._models.units import Units
 from .._solvers.left_out import left_out_means
 from .._solvers.normal import summarised
-from .._solvers.posterior import Problem
-from .._solvers.problem import Settings
+from .._solvers.problem import Problem
+from .._solvers.solution import Settings
 from .._support.checks import check_number, is_auto
 from .._support.typing import Array, Seed
+from .._support.weights import near_one, with_total
 from ..measures import check_lam
-from .base import Attributes, LamPath, RERModel, read_features
-from .limits import check_settings
+from ..measures._divergences import is_gibbs
+from .base import Attributes, LamPath, RERModel, read_features, weights_of
 from .models import LinearModels
 from .posing import Pilot, fit_pilot
-from .training import TrainingRows, near_one, read_rows, with_total
+from .settings import check_settings
+from .training import TrainingRows, read_rows
 
 _MAX_KEPT_CELLS = 1_000_000
 _ROWS_FOR_NOISE = 10_000
@@ -83,8 +85,8 @@ class RERRegressor(RegressorMixin, RERModel):
         given = given._replace(targets=_as_targets(given.targets))
         given.check_limits(self, 1)
         rows = given.distinct()
-        is_gibbs = self.get_divergence().name == "kl"
-        pilot = fit_pilot(rows, self.fit_intercept, shrinks=is_gibbs)
+        shrinks = is_gibbs(self.get_divergence())
+        pilot = fit_pilot(rows, self.fit_intercept, shrinks=shrinks)
         self.scale_ = scale or pilot.scale
 
         units, start = pilot.units, pilot.model
@@ -94,7 +96,7 @@ class RERRegressor(RegressorMixin, RERModel):
         kept = rows.take(~is_aside) if is_aside.any() else rows
         loss = replace(loss, scale=self.scale_ / units.target_scale)
         self._auto_lam = loss.temperature / kept.n_effective
-        if not (loss.is_quadratic or is_gibbs):
+        if not (loss.is_quadratic or shrinks):
             # Type-II leaves a share of about λ to Q, whose errors must not swamp a small noise.
             reach = max(pilot.spread, pilot.units.target_scale * rows.X.shape[1] ** 0.5)
             self._auto_lam *= min(CUT * self.scale_ / reach, 1) ** 2
@@ -103,6 +105,8 @@ class RERRegressor(RegressorMixin, RERModel):
             _check_magnitudes(design, targets)
         risk = LinearRisk(design, targets, near_one(kept.counts), 1, loss, start)
         problem = self._problem(risk, self._auto_lam, settings)
+        if problem.has_closed_form:
+            problem.risk = summarised(risk)
         fits = self._posteriors(problem, units, path.lams or [self._auto_lam])
         self._keep(problem, fits[0]["solver_"])
 
@@ -112,14 +116,14 @@ class RERRegressor(RegressorMixin, RERModel):
         design, targets = units.design(given.X), units.targets(given.targets)
         misfits = LinearRisk(design, targets, given.counts, 1, Bisquare(loss.scale))
         for fit in fits:
-            models, weights = fit["models_"], getattr(fit["posterior_"], "weights", np.ones(1))
+            models, weights = fit["models_"], weights_of(fit["posterior_"])
             fit["inlier_mask_"] = is_used & (models.members.losses(weights, misfits) < _TRUSTED)
             fit["_noise"] = _noise(models, weights, rows, pilot, self.scale_)
         return fits
 
     def _keep(self, problem: Problem, solver: str) -> None:
         self._law = problem.law if solver in ("conjugate", "variational") else None
-        self._summary = summarised(problem.risk) if solver == "conjugate" else None
+        self._summary = problem.risk if solver == "conjugate" else None
         is_kept = solver == "variational" and problem.risk.design.matrix.size <= _MAX_KEPT_CELLS
         self._training = problem.risk if is_kept else None
 
@@ -169,11 +173,8 @@ class RERRegressor(RegressorMixin, RERModel):
             return super().with_lam(lam)
         value = self._auto_lam if is_auto(lam) else check_lam(lam)
         solver = "auto" if self.solver_ == "conjugate" else self.solver_
-        settings, divergence = (
-            check_settings(solver, "auto", self.n_jobs, 0, 0),
-            self.get_divergence(),
-        )
-        problem = Problem(risk, self._law, divergence, self._auto_lam, settings, True)
+        settings = check_settings(solver, "auto", self.n_jobs)
+        problem = Problem(risk, self._law, self.get_divergence(), self._auto_lam, settings, True)
         return self._copy_with(lam=lam, **self._posteriors(problem, self.models_.units, [value])[0])
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Array | tuple[Array, Array]:
@@ -241,7 +242,7 @@ def _as_targets(y: Array) -> Array:
 
 
 def _check_magnitudes(design: Design, targets: Array) -> None:
-    check_magnitude(abs(design.matrix).max())
+    check_magnitude(max(design.matrix.max(), -design.matrix.min()))
     if np.abs(targets).max() > _MAX_TARGET:
         raise ValueError(
             f"y has values beyond {_MAX_TARGET:g} on the scale of the reference, too large for an "

@@ -4,13 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from .._models.rows import count_entries, has_twin, is_sparse_table, merge_rows
 from .._models.units import Units
 from .._support.checks import check_flag, is_auto
 from .._support.typing import Array
+from .._support.weights import check_sample_weight, with_total
 from .limits import check_sampled_size, check_size, check_storage
 
 _MAX_MEAN_COUNT = 4
@@ -82,31 +82,7 @@ def read_rows(
     X, y = validate_data(
         estimator, X, y, accept_sparse="csr", dtype=[np.float64, np.float32], **checks_of_y
     )
-    return TrainingRows(X, y, _check_sample_weight(sample_weight, len(y)))
-
-
-def _check_sample_weight(sample_weight: ArrayLike | None, n_rows: int) -> Array:
-    if sample_weight is None:
-        return np.ones(n_rows)
-    if np.isscalar(sample_weight):
-        sample_weight = np.full(n_rows, sample_weight)
-    weights = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
-    if weights.shape != (n_rows,):
-        raise ValueError(f"sample_weight must have shape ({n_rows},), got {weights.shape}.")
-    if weights.min() < 0:
-        raise ValueError("Negative values in sample_weight: a weight must be zero or more.")
-    if not weights.any():
-        raise ValueError("Sample weights must contain at least one non-zero number.")
-    if weights.max() > np.finfo(float).max / n_rows:
+    weights = check_sample_weight(sample_weight, len(y))
+    if weights.max() > np.finfo(float).max / len(y):
         raise ValueError("The sum of sample_weight could overflow. Scale the weights down.")
-    return weights
-
-
-def with_total(weights: Array, total: float) -> Array:
-    weights = near_one(weights)
-    return weights * (total / weights.sum())
-
-
-def near_one(weights: Array) -> Array:
-    """Scale by a power of two, which is exact, so that equal sums stay equal."""
-    return np.ldexp(weights, -np.frexp(weights.max())[1])
+    return TrainingRows(X, y, weights)

@@ -35,12 +35,16 @@ def as_probabilities(shares: Array) -> Array:
     return np.stack([1 - shares[0], shares[0]] if len(shares) == 1 else [*shares], axis=-1)
 
 
-def predicted_classes(models: Array, design: Design) -> Array:
+def winners(scores: Array) -> Array:
     """Return the index of the class that each model gives each row, or -1 for a tie."""
+    if len(scores) == 1:
+        return (scores[0] > 0).view(np.int8) - (scores[0] == 0).view(np.int8)
+    is_best = scores == scores.max(axis=0)
+    return np.where(is_best.sum(axis=0) == 1, is_best.argmax(axis=0), -1)
+
+
+def predicted_classes(models: Array, design: Design) -> Array:
     classes = np.empty((len(models), len(design)), np.int16)
     for some, rows, scores in design.score_tiles(models):
-        if len(scores) == 1:
-            scores = np.concatenate([-scores, scores])
-        winners = scores == scores.max(axis=0)
-        classes[some, rows] = np.where(winners.sum(axis=0) == 1, winners.argmax(axis=0), -1)
+        classes[some, rows] = winners(scores)
     return classes

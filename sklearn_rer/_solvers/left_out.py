@@ -16,7 +16,7 @@ from .._support.typing import Array
 from .._support.workers import workers
 from ..measures import GibbsPosterior, NormalPosterior
 from .normal import Annealing
-from .posterior import Problem
+from .problem import Problem
 
 N_FOLDS = 10
 _LEAST_EFFECTIVE_SIZE = 25  # of a reweighted sample, whose votes are then off by 0.1 at most

@@ -18,7 +18,7 @@ from .._models.risk import Risk
 from .._support.typing import Array
 from ..measures._divergences import Depth
 from .minimisers import polish_in_support
-from .problem import REMEDY, Settings, Solution, finite_profile
+from .solution import REMEDY, Settings, Solution, finite_profile
 from .wells import find_wells, within_reach
 
 # Lobatto's nodes include the ends, so a jump cannot hide next to a cell's edge.
@@ -41,6 +41,7 @@ _DEFAULT_NODES = 200_000
 _NODES_PER_MODEL = 200
 _MAX_ERROR = 0.05
 _SEARCH_DRAWS = {1: 2**14, 2: 2**16}
+_DRAWS_FOR_ONE_WELL = 1000
 
 
 class Rule(NamedTuple):
@@ -86,7 +87,7 @@ def by_quadrature(risk: Risk, law: Law, goal: Depth, settings: Settings) -> Solu
     return Solution(profile, cloud, "quadrature", shortfall if error > _MAX_ERROR else None)
 
 
-def adaptive_rule(risk: Callable[[Array], Array], law: Law, min_lam: float, max_nodes: int) -> Rule:
+def adaptive_rule(risk: Risk, law: Law, min_lam: float, max_nodes: int) -> Rule:
     """Integrate down to `min_lam`; 0 goes as deep as rounding allows."""
     reach = min(law.reach, 12.0)
     wells = _wells(risk, law)
@@ -104,10 +105,10 @@ def adaptive_rule(risk: Callable[[Array], Array], law: Law, min_lam: float, max_
     return rule if min_lam else _free_minimisers(_resolved_part(rule))
 
 
-def _wells(risk: Callable[[Array], Array], law: Law) -> tuple[Array, Array]:
+def _wells(risk: Risk, law: Law) -> tuple[Array, Array]:
     """Return the floors of the wells, as offsets from the law's centre, and their risks."""
     rng = np.random.default_rng(0)  # a quadrature gives the same answer every time
-    draws = law.draw(_SEARCH_DRAWS[law.size], 1, rng)
+    draws = law.draw(_DRAWS_FOR_ONE_WELL if risk.is_convex else _SEARCH_DRAWS[law.size], 1, rng)
     landscape = within_reach(lambda points: risk(law.to_models(points)), law, draws)
     points, floors = find_wells(landscape, draws, draws[:0], rng)
     return points[:, 0] - law.centre, floors

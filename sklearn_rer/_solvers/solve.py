@@ -1,20 +1,22 @@
 """Choose the solver for a problem, and run it."""
 
+from typing import cast
+
 from .._models.laws import Atoms, Joint, Law, LinearLaw, Marginals
 from .._models.risk import LinearRisk, Risk
 from .._models.sets import Cloud
 from ..measures._divergences import Depth
-from .problem import Settings, Solution, finite_profile
 from .quadrature import by_quadrature
 from .sampler import sample
+from .solution import Settings, Solution, finite_profile
 from .sweep import sweep
 
 _MAX_MASS_AT_LIMIT = 1e-4
 
 
-def is_exact(risk: LinearRisk, law: LinearLaw) -> bool:
+def is_exact(risk: LinearRisk, law: object) -> bool:
     """Tell whether the sweep serves."""
-    return risk.loss.is_scale_free and law.size * risk.n_blocks <= 2
+    return isinstance(law, LinearLaw) and risk.loss.is_scale_free and law.size * risk.n_blocks <= 2
 
 
 def solve(risk: Risk, law: Law | Atoms, goal: Depth, settings: Settings) -> Solution:
@@ -31,8 +33,8 @@ def solve(risk: Risk, law: Law | Atoms, goal: Depth, settings: Settings) -> Solu
             f'non-normal multivariate one; this problem has {size}. Use solver="sampling".'
         )
     if has_rule and settings.solver != "sampling":
-        if linear and isinstance(law, LinearLaw) and is_exact(linear, law):
-            return Solution(*sweep(linear, law), "quadrature")
+        if linear and is_exact(linear, law):
+            return Solution(*sweep(linear, cast(LinearLaw, law)), "quadrature")
         # Every node visits every row, so a rule over rows is made only on request.
         if not linear or settings.solver == "quadrature":
             return _check_limits(by_quadrature(risk, law, goal, settings), law)

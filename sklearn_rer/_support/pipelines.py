@@ -33,6 +33,14 @@ def split_pipeline(estimator: Any) -> tuple[Pipeline | None, Any]:
     return with_final(estimator, "passthrough") if has_transformers else None, final
 
 
+def unwrapped(estimator: Any) -> tuple[Pipeline | None, Any]:
+    """Return the transformers, if any, and the final estimator; a search stands for its best."""
+    transformers, final = split_pipeline(estimator)
+    if hasattr(final, "best_estimator_"):
+        return unwrapped(with_final(estimator, final.best_estimator_))
+    return transformers, final
+
+
 def fitted_beforehand(estimator: Any) -> str | None:
     """Name a parameter whose fit survives cloning: a frozen estimator, or a fitted one's method."""
     for name, value in estimator.get_params().items():
@@ -42,14 +50,21 @@ def fitted_beforehand(estimator: Any) -> str | None:
     return None
 
 
+def features_of(transformers: Pipeline | None, X: Any, rows: Array | None = None) -> Any:
+    """Return what the final estimator sees of these rows, or of all. X is left as it was."""
+    if transformers is None:
+        return X if rows is None else take(X, rows)
+    return transformers.transform(take(X, rows))
+
+
 def take(X: Any, rows: Array | None = None) -> Any:
-    """Return a copy of these rows, or of all, on which a step may work in place."""
-    return copy.deepcopy(X if rows is None else _rows_of(indexable(X)[0], np.asarray(rows)))
-
-
-def _rows_of(X: Any, rows: Array) -> Any:
-    """Select by position and keep the container. scikit-learn's function for this is private."""
-    rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+    """Copy the rows at these positions, or all, in the same container: a step may work in place."""
+    if rows is None:
+        return copy.deepcopy(X)
+    # scikit-learn's function for this is private.
+    X = indexable(X)[0]
+    if isinstance(X, np.ndarray) and X.dtype != object:
+        return X.take(rows, axis=0) if X.flags.c_contiguous else X[rows]  # the faster of the two
     if hasattr(X, "take") and not isinstance(X, np.ndarray):  # pandas and Arrow
-        return X.take(rows)
-    return X[rows] if hasattr(X, "shape") else [X[row] for row in rows]
+        return copy.deepcopy(X.take(rows))
+    return copy.deepcopy(X[rows] if hasattr(X, "shape") else [X[row] for row in rows])

@@ -1,6 +1,5 @@
 """What certify returns."""
 
-import copy
 import math
 import textwrap
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_consistent_length
 
 from .._estimators.base import read_features
-from .._support.pipelines import split_pipeline
+from .._support.pipelines import features_of, split_pipeline
 from .._support.state import stored
 from .._support.typing import Array
 from ..metrics import _hits, _risks
@@ -120,8 +119,8 @@ class Certificate:
         check_consistent_length(X, y)
         hits = _hits(y, classifier.classes_, None)
         weights = np.stack([classifier.with_lam(lam).posterior_.weights for lam in self.lams])
-        features = X if transformers is None else transformers.transform(copy.deepcopy(X))
-        return _risks(classifier.models_.votes(read_features(classifier, features), weights), hits)
+        features = read_features(classifier, features_of(transformers, X))
+        return _risks(classifier.models_.votes(features, weights), hits)
 
     def __repr__(self) -> str:
         confidence = f"With {100 * self.confidence_level:.12g}% confidence,"

@@ -11,7 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from .._estimators import RERClassifier
 from .._estimators.fitted import without_search
-from .._estimators.limits import check_settings
+from .._estimators.settings import check_settings
 from .._models.losses import resolve_loss
 from .._support.checks import WrongEstimatorError, check_no_missing_label, is_auto, is_count
 from .._support.pipelines import fitted_beforehand, split_pipeline

@@ -10,9 +10,9 @@ import math
 
 import numpy as np
 
-from sklearn_rer._support.typing import Array
-from sklearn_rer.image import _kernels
-from sklearn_rer.image._settings import Settings
+from .._support.typing import Array
+from . import _kernels
+from ._settings import Settings
 
 _EPS = 1e-5
 _HYS_CEILING = 0.2

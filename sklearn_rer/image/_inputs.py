@@ -8,8 +8,8 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.utils import check_array
 
-from sklearn_rer._support.typing import Array
-from sklearn_rer.image._settings import Settings
+from .._support.typing import Array
+from ._settings import Settings
 
 _MAX_CHANNELS = 4
 _MAX_PIXEL = 1e30  # the sums over a cell are float32

@@ -10,8 +10,8 @@ import math
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
-from sklearn_rer._support.jit import kernel
-from sklearn_rer._support.typing import Array
+from .._support.jit import kernel
+from .._support.typing import Array
 
 UNDECIDED = -1
 _EDGE_MARGIN = 1e-5  # half turns; well above the error of the polynomial

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from .._support.checks import check_choice, check_count, check_flag, check_n_jobs, is_count
+
 BLOCK_NORMS = ("L1", "L1-sqrt", "L2", "L2-Hys")
 EDGES = ("zero", "one_sided")
 
@@ -27,29 +29,18 @@ class Settings:
     @classmethod
     def checked(cls, params: dict[str, Any]) -> Settings:
         """Build from a transformer's attributes, or raise an error that names the bad one."""
-        pair = "two positive integers, (rows, columns)"
-        rules = {
-            "image_shape": (
-                lambda value: value is None or _is_image_shape(value),
-                "None, (height, width) or (height, width, channels), with at most one -1",
-            ),
-            "orientations": (_is_count, "a positive integer"),
-            "pixels_per_cell": (_is_pair, pair),
-            "cells_per_block": (_is_pair, pair),
-            "block_norm": (lambda value: value in BLOCK_NORMS, f"one of {BLOCK_NORMS}"),
-            "transform_sqrt": (lambda value: isinstance(value, bool), "True or False"),
-            "edges": (lambda value: value in EDGES, f"one of {EDGES}"),
-            "resize": (lambda value: value is None or _is_pair(value), f"None or {pair}"),
-            "n_jobs": (
-                lambda value: value is None or (_is_integer(value) and value != 0),
-                "None or an integer other than 0",
-            ),
-        }
-        values = {name: _plain(params[name]) for name in rules}
-        for name, (is_valid, expected) in rules.items():
-            if not is_valid(values[name]):
-                raise ValueError(f"{name} must be {expected}; got {params[name]!r}.")
-        return cls(**values)
+        image_shape, resize = params["image_shape"], params["resize"]
+        return cls(
+            None if image_shape is None else _check_image_shape(image_shape),
+            check_count("orientations", params["orientations"]),
+            _check_pair("pixels_per_cell", params["pixels_per_cell"]),
+            _check_pair("cells_per_block", params["cells_per_block"]),
+            check_choice("block_norm", params["block_norm"], BLOCK_NORMS),
+            check_flag("transform_sqrt", params["transform_sqrt"]),
+            check_choice("edges", params["edges"], EDGES),
+            None if resize is None else _check_pair("resize", resize),
+            check_n_jobs(params["n_jobs"]),
+        )
 
     def cells(self, size: Sequence[int]) -> tuple[int, int]:
         """Rows and columns of whole cells in an image of this height and width."""
@@ -68,29 +59,25 @@ class Settings:
         return rows - block[0] + 1, columns - block[1] + 1, *block, self.orientations
 
 
-def _plain(value: Any) -> Any:
-    """Turn numpy's scalars into Python's, and lists and arrays into tuples."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    return tuple(map(_plain, value)) if isinstance(value, list | tuple) else value
+def _check_pair(name: str, value: Any) -> tuple[int, ...]:
+    sides = _sides(value)
+    if len(sides) != 2 or min(sides) < 1:
+        raise ValueError(f"{name} must be two positive integers, (rows, columns), got {value!r}.")
+    return sides
 
 
-def _is_integer(value: Any) -> bool:
-    return isinstance(value, int) and not isinstance(value, bool)
+def _check_image_shape(value: Any) -> tuple[int, ...]:
+    sides = _sides(value)
+    if len(sides) not in (2, 3) or 0 in sides or sides.count(-1) > 1:
+        raise ValueError(
+            "image_shape must be None, (height, width) or (height, width, channels), with at most "
+            f"one -1, got {value!r}."
+        )
+    return sides
 
 
-def _is_count(value: Any) -> bool:
-    return _is_integer(value) and value > 0
-
-
-def _is_pair(value: Any) -> bool:
-    return isinstance(value, tuple) and len(value) == 2 and all(map(_is_count, value))
-
-
-def _is_image_shape(value: Any) -> bool:
-    return (
-        isinstance(value, tuple)
-        and len(value) in (2, 3)
-        and all(_is_integer(side) and (side > 0 or side == -1) for side in value)
-        and value.count(-1) <= 1
-    )
+def _sides(value: Any) -> tuple[int, ...]:
+    """Return a sequence of integers from -1 up as a tuple, and anything else as an empty one."""
+    value = value.tolist() if isinstance(value, np.ndarray) else value
+    is_valid = isinstance(value, list | tuple) and all(is_count(side, -1) for side in value)
+    return tuple(map(int, value)) if is_valid else ()

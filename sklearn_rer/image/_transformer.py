@@ -10,12 +10,12 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
-from sklearn_rer._support.state import stored
-from sklearn_rer._support.typing import Array
-from sklearn_rer._support.workers import workers
-from sklearn_rer.image._descriptor import Descriptor
-from sklearn_rer.image._inputs import Images, read_images
-from sklearn_rer.image._settings import Settings
+from .._support.state import stored
+from .._support.typing import Array
+from .._support.workers import workers
+from ._descriptor import Descriptor
+from ._inputs import Images, read_images
+from ._settings import Settings
 
 _MAX_OUTPUT_GIB = 64
 

@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._estimators import GibbsClassifier, RERClassifier, ReverseKLClassifier
 from .._estimators.classifiers import MODEL_PARAMETERS
 from .._estimators.labels import apply_class_weight, auto_lam, read_labelled_rows
-from .._estimators.limits import check_lams, check_settings
+from .._estimators.settings import check_lams, check_settings
 from .._models.losses import resolve_loss
 from .._support.checks import is_auto, is_count
 from .._support.state import stored

@@ -9,12 +9,13 @@ from sklearn.utils import check_consistent_length, column_or_1d
 
 from .._estimators import RERModel
 from .._estimators.base import read_features
-from .._estimators.fitted import fitted_final, without_search
+from .._estimators.fitted import final_model, without_search
 from .._estimators.labels import apply_class_weight
 from .._solvers.left_out import N_FOLDS, deal_folds
 from .._support.checks import check_no_missing_label, is_auto
-from .._support.pipelines import fitted_beforehand, split_pipeline, take
+from .._support.pipelines import features_of, fitted_beforehand, split_pipeline, take
 from .._support.typing import Array
+from ..measures._divergences import is_gibbs
 from ._left_out import LeftOut
 from ._suspicion import label_suspicion, row_wildness
 
@@ -116,7 +117,7 @@ def leave_one_out(estimator: Any, X: Any, y: Any) -> LeftOut:
         predictions = table["predictions"]
         suspicion = np.abs(y.astype(float) - predictions) / model.scale_
         # The posterior's own risk lacks the rows that a regressor set aside.
-        training_risk = model.expected_losses(_features(transformers, X), y).mean()
+        training_risk = model.expected_losses(features_of(transformers, X), y).mean()
     risk = float(np.average(table["losses"], weights=weights))
     return LeftOut(
         predictions=predictions,
@@ -162,7 +163,7 @@ def _fit_once(estimator: Any, X: Any, y: Array) -> tuple[Any, Any, str | None, T
     fitted = clone(estimator)
     if isinstance(fitted, RERModel) and not _is_extended(fitted):
         return None, fitted, None, fitted.fit_left_out(X, y)
-    transformers, model = fitted_final(fitted.fit(take(X), y), RERModel)  # type: ignore[type-abstract]
+    transformers, model = final_model(fitted.fit(take(X), y))
     if transformers is not None:
         obstacle = "a step of the Pipeline may read the targets"
     elif _is_extended(model) or _is_extended(fitted):
@@ -173,10 +174,6 @@ def _fit_once(estimator: Any, X: Any, y: Array) -> tuple[Any, Any, str | None, T
     shape = (len(y), len(model.classes_)) if is_classifier(model) else y.shape
     unknown = {name: np.full(shape, np.nan) for name in names}
     return transformers, model, obstacle, unknown | {"losses": np.full(len(y), np.nan)}
-
-
-def _features(transformers: Any, X: Any, rows: Array | None = None) -> Any:
-    return take(X, rows) if transformers is None else transformers.transform(take(X, rows))
 
 
 def _is_extended(estimator: Any) -> bool:
@@ -210,8 +207,8 @@ def _refit(estimator: Any, X: Any, y: Array, fold: Array, weights: Array, whole:
     if not is_auto(getattr(final, "lam", "auto")):
         final.set_params(lam=final.lam * weights.sum() / weights[others].sum())
     refit.fit(take(X, others), y[others])
-    transformers, model = fitted_final(refit, RERModel)  # type: ignore[type-abstract]
-    features = _features(transformers, X, fold)
+    transformers, model = final_model(refit)
+    features = features_of(transformers, X, fold)
     if not is_classifier(whole):
         losses = model.expected_losses(features, y[fold])
         return {"predictions": refit.predict(take(X, fold)), "losses": losses}
@@ -253,7 +250,7 @@ def _shortcuts(model: Any, found: list[str]) -> Iterator[str]:
 
 
 def _why_refitted(model: Any, lacks_loss: Array) -> str:
-    if model.get_divergence().name != "kl":
+    if not is_gibbs(model.get_divergence()):
         return "reweighting serves only Type-I"
     if lacks_loss.any():
         return "reweighting is unreliable where a row has so much influence"

@@ -12,7 +12,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 
 from .._estimators import RERClassifier
 from .._estimators.base import read_features
-from .._support.pipelines import split_pipeline, with_final
+from .._support.pipelines import features_of, split_pipeline, with_final
 from .._support.typing import Array
 from ..metrics import ExpectedRiskScorer, _hits, _risks
 
@@ -77,17 +77,14 @@ class Path(_AtEachLam):
             batches = self._votes(X, y, soft=first.loss == "log_loss")
             models = (_Known(first.classes_, table) for batch in batches for table in batch)
         else:
-            X = self._features(X)
+            X = features_of(self.transformers_, X)
         return np.array([float(scorer(model, X, y, **params)) for model in models])
-
-    def _features(self, X: Any) -> Any:
-        return X if self.transformers_ is None else self.transformers_.transform(X)
 
     def _expected_risks(self, X: Any, y: ArrayLike, sample_weight: Any = None) -> Array:
         if X is self._own_rows and sample_weight is None and not np.isnan(self._own_risks).any():
             return self._own_risks
         if not is_classifier(self.fits_[0]):
-            X = self._features(X)
+            X = features_of(self.transformers_, X)
             losses = [fit.expected_losses(X, y) for fit in self.fits_]
             return np.average(losses, axis=1, weights=sample_weight)
         hits = _hits(y, self.fits_[0].classes_, sample_weight)
@@ -96,7 +93,7 @@ class Path(_AtEachLam):
     def _votes(self, X: Any, y: Any, *, soft: bool = False) -> Iterator[Array]:
         """Yield arrays of shape (n_batch, n_samples, n_classes) for batches of λ, in order."""
         first = self.fits_[0]
-        X = read_features(first, self._features(X))
+        X = read_features(first, features_of(self.transformers_, X))
         if first.solver_ == "variational":  # each λ has its own models
             yield from (fit.models_.votes(X, [[1.0]], soft=soft) for fit in self.fits_)
             return

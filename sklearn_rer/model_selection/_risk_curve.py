@@ -8,7 +8,7 @@ from sklearn.model_selection import cross_validate
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from .._estimators.fitted import without_search
-from .._estimators.limits import check_lams
+from .._estimators.settings import check_lams
 from .._support.typing import Array
 from ..metrics import ExpectedRiskScorer
 from ._path import Path, check_scorer

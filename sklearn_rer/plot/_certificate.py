@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from .._support.state import stored
 from .._support.typing import Array
 from ..certificate import Certificate
+from ._axes import axes_or_new
 
 
 @stored("sklearn_rer.plot")
@@ -99,10 +100,7 @@ class CertificateDisplay:
         CertificateDisplay
             This display.
         """
-        import matplotlib.pyplot as plt
-
-        if ax is None:
-            ax = plt.subplots(layout="constrained")[1]
+        ax = axes_or_new(ax)
         certificate = self.certificate
         bound = f"{100 * certificate.confidence_level:.12g}% bound"
         curves = [

@@ -8,6 +8,7 @@ import numpy as np
 from .._support.checks import check_count
 from .._support.state import stored
 from ..inspection import coefficient_table
+from ._axes import axes_or_new
 
 
 @stored("sklearn_rer.plot")
@@ -96,8 +97,6 @@ class CoefficientDisplay:
         CoefficientDisplay
             This display.
         """
-        import matplotlib.pyplot as plt
-
         sizes = np.abs(np.asarray(self.table["mean"]) * np.asarray(self.table["scale"]))
         shown = (-sizes).argsort(kind="stable")[: check_count("max_rows", max_rows)]
         table = {name: np.asarray(self.table[name])[shown] for name in self.table}
@@ -108,10 +107,7 @@ class CoefficientDisplay:
                 f"{name}, class {label}" for name, label in zip(names, table["class"], strict=True)
             ]
 
-        if ax is None:
-            ax = plt.subplots(figsize=(6.4, 1.2 + 0.25 * max(len(rows), 6)), layout="constrained")[
-                1
-            ]
+        ax = axes_or_new(ax, figsize=(6.4, 1.2 + 0.25 * max(len(rows), 6)))
         ax.axvline(0, color="0.7", linewidth=1)
         (self.points_,) = ax.plot(mean, rows, "o")
         self.intervals_ = ax.hlines(rows, lower, upper, color=self.points_.get_color())

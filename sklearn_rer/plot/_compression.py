@@ -8,6 +8,7 @@ import numpy as np
 
 from .._support.state import stored
 from ..compression import Diagnosis, Estimate, RateDistortionCurve
+from ._axes import axes_or_new
 
 _HOLLOW = {"marker": "o", "linestyle": "", "fillstyle": "none"}
 _MOST_DESCRIBED = 6  # regions; more descriptions would overlap
@@ -59,10 +60,7 @@ class RateDistortionDisplay:
         RateDistortionDisplay
             This display.
         """
-        import matplotlib.pyplot as plt
-
-        if ax is None:
-            ax = plt.subplots(layout="constrained")[1]
+        ax = axes_or_new(ax)
         style = {"marker": "o", "markevery": [0, -1], **line_kw}
         (self.line_,) = ax.plot(self.curve.distortion, self.curve.rate, **style)
         ax.set(xlabel="Distortion d", ylabel="Rate R(d), nats")
@@ -139,11 +137,7 @@ class DiagnosisDisplay:
         DiagnosisDisplay
             This display.
         """
-        import matplotlib.pyplot as plt
-
-        if axes is None:
-            axes = plt.subplots(1, 3, figsize=(12, 4.6), layout="constrained")[1]
-        self.axes_ = np.ravel(axes)
+        self.axes_ = np.ravel(axes_or_new(axes, ncols=3, figsize=(12, 4.6)))
         if self.axes_.size != 3:
             raise ValueError(f"axes must hold 3 Axes, got {self.axes_.size}.")
         self._plot_losses(self.axes_[0])

@@ -11,10 +11,11 @@ from .._support.checks import is_auto, is_count
 from .._support.state import stored
 from .._support.typing import Array
 from ..measures import Divergence, RiskProfile
-from ..measures._divergences import BOTH_TYPES, resolve_divergence
-from ._text import legend_text
+from ..measures._divergences import resolve_divergence
+from ._axes import axes_or_new, legend_text
 
 _REFERENCE = "reference"
+_BOTH_TYPES = ("gibbs", "reverse_kl")
 _MAX_LEVELS = 200
 _AUTO_BINS = 40
 _TAIL = 1e-3  # of Q, which the bins leave out: an unbounded risk would squeeze all else into one
@@ -81,7 +82,7 @@ class RiskLevelsDisplay:
     def _labels(self) -> dict[str, str]:
         if self.labels is not None:
             return self.labels
-        keys = [*BOTH_TYPES, *(key for key in self.log_mass if key != _REFERENCE)]
+        keys = [*_BOTH_TYPES, *(key for key in self.log_mass if key != _REFERENCE)]
         return {key: resolve_divergence(key, "each key of log_mass").label for key in keys}
 
     @classmethod
@@ -118,8 +119,8 @@ class RiskLevelsDisplay:
         classifier = final_classifier(estimator)[1]
         if divergences is None:
             own = classifier.get_divergence()
-            is_new = all(resolve_divergence(key).name != own.name for key in BOTH_TYPES)
-            divergences = [*BOTH_TYPES, own] if is_new else BOTH_TYPES
+            is_new = all(resolve_divergence(key).name != own.name for key in _BOTH_TYPES)
+            divergences = [*_BOTH_TYPES, own] if is_new else _BOTH_TYPES
         profile, lam = classifier.posterior_.profile, classifier.lam_
         return cls.from_profile(profile, lam, divergences=divergences, bins=bins, ax=ax, **plot_kw)
 
@@ -129,7 +130,7 @@ class RiskLevelsDisplay:
         profile: RiskProfile,
         lam: float,
         *,
-        divergences: Iterable[str | Divergence] = BOTH_TYPES,
+        divergences: Iterable[str | Divergence] = _BOTH_TYPES,
         bins: int | str | None = "auto",
         ax: Any = None,
         **plot_kw: Any,
@@ -199,10 +200,7 @@ class RiskLevelsDisplay:
         RiskLevelsDisplay
             This display.
         """
-        import matplotlib.pyplot as plt
-
-        if ax is None:
-            ax = plt.subplots(layout="constrained")[1]
+        ax = axes_or_new(ax)
         shape = {"marker": ".", "drawstyle": "steps-mid" if self.bin_width else "default"}
         self.lines_ = {}
         styles = {_REFERENCE: {"label": "Reference Q", "color": "0.4"}} | {

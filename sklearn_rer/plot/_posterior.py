@@ -14,6 +14,7 @@ from .._support.seeding import generator
 from .._support.state import stored
 from .._support.typing import Array, Seed
 from ..measures import Posterior
+from ._axes import axes_or_new
 
 _KINDS = ("auto", "density", "points")
 _WHOLE_AREA = 5000  # in square points, of a model that holds all the mass
@@ -183,11 +184,8 @@ class PosteriorDisplay:
         PosteriorDisplay
             This display.
         """
-        import matplotlib.pyplot as plt
-
         check_choice("kind", kind, _KINDS)
-        if ax is None:
-            ax = plt.subplots(layout="constrained")[1]
+        ax = axes_or_new(ax)
         distinct, counts = np.unique(self.models @ [1, 1j], return_counts=True)
         if kind == "points" or (kind == "auto" and 2 * len(distinct) <= len(self.models)):
             style = {"s": _WHOLE_AREA * counts / counts.sum(), "linewidths": 0, "alpha": 0.8}

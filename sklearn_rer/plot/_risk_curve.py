@@ -5,11 +5,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._estimators.limits import check_lams
+from .._estimators.settings import check_lams
 from .._support.checks import check_choice
 from .._support.state import stored
 from ..model_selection import risk_curve
-from ._text import legend_text
+from ._axes import axes_or_new, legend_text
 
 _AXIS_LABELS = {
     "both": "Expected risk",
@@ -161,11 +161,8 @@ class RiskCurveDisplay:
         RiskCurveDisplay
             This display.
         """
-        import matplotlib.pyplot as plt
-
         _check_style(kind, band)
-        if ax is None:
-            ax = plt.subplots(layout="constrained")[1]
+        ax = axes_or_new(ax)
         train, test = self.train_risks, self.test_risks
         curves = {"train": train, "test": test, "gap": test - train}
         order, n_splits = self.lams.argsort(), train.shape[1]

@@ -1,12 +1,14 @@
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import pytest
 from estimator_tasks import PLAIN, SEARCHES, all_four, fit
-from scipy import sparse
+from scipy import sparse, stats
 
-from sklearn_rer import integrate
+from sklearn_rer import GibbsClassifier, integrate
+from sklearn_rer._estimators.limits import check_size
 from sklearn_rer.reference import Finite, Gaussian
 
 # The cap counts from what the imports have mapped, which depends on the machine's cores.
@@ -50,6 +52,8 @@ def test_under_a_memory_cap():
         ((4004, 2), 1_001, {}, "1,001 classes"),
         ((50, 25_000), 2, {"solver": "sampling"}, "25,001 coefficients to sample.*PCA"),
         ((20_000, 20_000), 2, {"solver": "sampling"}, "cells in X as a dense matrix.*fewer rows"),
+        ((50, 1_000), 2, {"loss": np.square}, "1,001 coefficients to sample under this loss"),
+        ((50, 1_000), 2, {"reference": stats.laplace()}, "1,001 coefficients to sample under"),
         ((50, 1_000), 2, {"n_models": 1_000_000}, "Lower n_models"),
     ],
 )
@@ -58,7 +62,34 @@ def test_oversized_fits_are_refused(estimator, shape, n_classes, params, message
         fit(estimator, sparse.eye_array(*shape), np.arange(shape[0]) % n_classes, **params)
 
 
+@pytest.mark.parametrize(
+    ("n_rows", "n_entries", "message"),
+    [(20_000_001, 10, "20,000,001 rows"), (10**6, 10**8 + 1, "100,000,001 non-zeros")],
+)
+def test_too_many_rows_or_non_zeros_are_refused(n_rows, n_entries, message):
+    check_size(min(n_rows, 20_000_000), 10**6, 1, min(n_entries, 10**8))
+    with pytest.raises(ValueError, match=message):
+        check_size(n_rows, 10**6, 1, n_entries)
+
+
+def test_a_long_fit_holds_three_copies_of_the_table():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(40_000, 250))
+    tracemalloc.start()
+    GibbsClassifier(0.01).fit(X, X[:, 0] > 0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3.5 * X.nbytes
+
+
 def test_other_limits():
+    x = np.arange(100_001.0)[:, None]
+    table = sparse.random_array((60_000, 900), density=0.01, rng=0)
+    with pytest.raises(ValueError, match="100,001 rows for an adaptive quadrature"):
+        fit(PLAIN[0], x, x[:, 0] > 9, loss="hinge", solver="quadrature")
+    assert fit(PLAIN[0], x, x[:, 0] > 9, solver="quadrature").posterior_.min_risk == 0
+    with pytest.raises(ValueError, match="rows × coefficients to sample under this loss"):
+        fit(PLAIN[0], table, np.arange(60_000) % 2, loss=np.square)
     with pytest.raises(ValueError, match="stored cells × classes"):
         fit(PLAIN[0], np.ones((20_000, 300), np.float32), np.arange(20_000) % 1000)
     with pytest.raises(ValueError, match="limit of 10,000"):

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._support.pieces import gram
 from ..._support.typing import Array
-from .ridge import NORMAL_MAD, is_commonest, is_wide, median
+from .table import NORMAL_MAD, is_commonest, is_wide, median
 
 _ROUNDS = 3
 _LARGELY = 0.35  # of the rows

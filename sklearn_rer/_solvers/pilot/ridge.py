@@ -2,31 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from ..._support.pieces import gram
 from ..._support.typing import Array
+from .table import Table
 
-NORMAL_MAD = 0.6745
 _PENALTIES = np.logspace(-14, 0, 113)[:, None]  # over the sum of the eigenvalues
 _LEAST_MISFIT = 1e-18
 _MOST_FITTED = 0.9  # degrees of freedom for each row, so that the residuals still tell of the noise
-
-
-class Table(NamedTuple):
-    """Dense rows, without a column for the intercept."""
-
-    X: Array
-    y: Array
-    counts: Array
-    has_intercept: bool
-    #: Over the mean squared length of a row.
-    least_penalty: float = 0.0
-
-    def take(self, rows: slice | Array) -> Table:
-        return self._replace(X=self.X[rows], y=self.y[rows], counts=self.counts[rows])
 
 
 @dataclass
@@ -83,22 +68,3 @@ class Ridge:
         """The share of each fitted value that one copy of its own row decides."""
         own = self.trust * np.minimum(self.table.counts, 1)
         return np.minimum(own * self.variances_of(self.table), 1 - 1e-9)
-
-
-def median(values: Array, weights: Array) -> float:
-    order = values.argsort()
-    totals = weights[order].cumsum()
-    ends = totals.searchsorted(totals[-1] / 2 * np.array([1 - 1e-12, 1 + 1e-12]))
-    return float(values[order[ends]].mean())
-
-
-def is_commonest(values: Array, weights: Array, share: float) -> Array:
-    """Mark the commonest value, if it holds more than this share of the weight."""
-    groups = np.unique(values, return_inverse=True)[1]
-    shares = np.bincount(groups, weights)[groups] / weights.sum()
-    return shares > max(share + 1e-12, shares.max() - 1e-12)
-
-
-def is_wide(X: Array) -> bool:
-    """Tell whether half of the rows are too few to fit the columns."""
-    return len(X) < 3 * X.shape[1]

@@ -7,7 +7,8 @@ import numpy as np
 from ..._models.residuals import CUT, Bisquare, bisquare_weights
 from ..._support.typing import Array
 from .leverage import remoteness
-from .ridge import NORMAL_MAD, Ridge, Table, is_commonest, is_wide, median
+from .ridge import Ridge
+from .table import NORMAL_MAD, Table, is_commonest, is_wide, median
 
 _FAR = 2.5  # median distances
 _BAD = 2.5  # standard errors of a prediction

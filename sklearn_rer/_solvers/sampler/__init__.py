@@ -14,5 +14,6 @@ Q·exp(-β·risk), where β = 1/λ. Each module holds one decision:
 """
 
 from .run import sample
+from .walk import is_compiled
 
-__all__ = ["sample"]
+__all__ = ["is_compiled", "sample"]

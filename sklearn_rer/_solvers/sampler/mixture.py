@@ -8,10 +8,10 @@ sampling with the balance heuristic).
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from ..._support.typing import Array
 from .evidence import log_partitions
-from .moves import normalised
 from .tempering import Run
 
 
@@ -64,7 +64,7 @@ def ratio_error(run: Run, above: Array, below: Array) -> float:
 
     It leaves out the error of the stages' normalisers.
     """
-    terms, n_chains = normalised(above) - normalised(below), len(run.stages[0].parents)
+    terms, n_chains = special.softmax(above) - special.softmax(below), len(run.stages[0].parents)
     lengths = np.repeat([stage.chains.risks.shape[1] for stage in run.stages], n_chains)
     by_chain = np.add.reduceat(terms, lengths.cumsum() - lengths).reshape(-1, n_chains)
     return float(np.sqrt(n_chains * by_chain.var(axis=1, ddof=1).sum()))

@@ -74,11 +74,6 @@ class Moves(ABC):
         """Run a chain from each start, and record every `thin`-th step."""
 
 
-def normalised(log_weights: Array) -> Array:
-    weights = np.exp(log_weights - log_weights.max())
-    return weights / weights.sum()
-
-
 def mean_and_covariance(points: Array, weights: Array) -> tuple[Array, Array]:
     """Return the moments of the rows, under weights that sum to 1."""
     mean = weights @ points

@@ -9,7 +9,7 @@ most 1, and no region is counted twice.
 
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from scipy import special
@@ -20,16 +20,16 @@ from ..._models.risk import FunctionRisk, Risk
 from ..._support.typing import Array
 from ..._support.workers import Workers
 from ...measures._divergences import Depth
-from ..problem import Settings
+from ..solution import Settings
 from ..wells import Landscape, hills
 from .jumps import Jumps
 from .mixture import Mixture, mix, ratio_error
-from .moves import Chains, Moves, normalised
+from .moves import Chains, Moves
 from .narrowing import N_PROBES, confines, local_references, log_z_of_cloud, small_cloud
 from .stopping import Budget
 from .tempering import Run, settle, temper
 from .tuning import FROZEN, MIXED, NEGLIGIBLE
-from .walk import COMPILED_LOSSES, AxisWalk
+from .walk import AxisWalk, is_compiled
 
 _MAX_WIDENINGS = 5  # each about doubles the width, or more
 
@@ -50,8 +50,7 @@ class Region(NamedTuple):
     def log_density(self, law: Law, points: Array) -> Array:
         if self.reference is None:
             return law.log_density(points)
-        own = self.reference.to_points(points.reshape(len(points), 1, -1))
-        return self.reference.log_density(own) - np.log(self.reference.factor.diagonal()).sum()
+        return self.reference.log_density_of_models(points.reshape(len(points), 1, -1))
 
 
 def moves_for(risk: Risk, law: Law, threads: Workers) -> Moves:
@@ -59,9 +58,8 @@ def moves_for(risk: Risk, law: Law, threads: Workers) -> Moves:
         # The parts do not depend on the number of threads, so neither does the rounding.
         return np.concatenate(threads.run(risk, np.array_split(models, -(-len(models) // 128))))
 
-    linear = risk.on_rows
-    if linear and linear.loss.kernel in COMPILED_LOSSES and isinstance(law, LinearLaw):
-        return AxisWalk(linear, law, threads)
+    if risk.on_rows and is_compiled(risk.on_rows, law):
+        return AxisWalk(risk.on_rows, cast(LinearLaw, law), threads)
     return Jumps(in_parts, law, risk.n_blocks, risk.cost)
 
 
@@ -218,7 +216,7 @@ def merge(law: Law, regions: list[Region]) -> tuple[Mixture, Array]:
     mass = np.exp(log_mass)
     is_upper = risks >= np.quantile(risks, 0.5, weights=mass, method="inverted_cdf")
     log_mass[is_upper] += np.log(max(1 - mass @ ~is_upper, 0.25) / (mass @ is_upper))
-    upper = [normalised(log_mass - beta * (risks - floor)) @ is_upper for beta in betas]
+    upper = [special.softmax(log_mass - beta * (risks - floor)) @ is_upper for beta in betas]
     error = np.hypot(error, 2 * error[0] * np.array(upper))
     return Mixture(points, risks, log_mass, np.stack([betas, error])), shares[:, -1]
 

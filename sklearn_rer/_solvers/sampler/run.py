@@ -11,7 +11,7 @@ from ..._support.workers import Workers, workers
 from ...measures import RiskProfile
 from ...measures._divergences import Depth
 from ..minimisers import polish_in_support, relaxed_minimisers
-from ..problem import REMEDY, Settings, Solution, finite_profile
+from ..solution import REMEDY, Settings, Solution, finite_profile
 from ..wells import find_wells, within_reach
 from .mixture import Mixture, mix
 from .moves import Moves, Stage

@@ -12,13 +12,14 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from ..._models.risk import Risk
 from ..._support.typing import Array
 from ...measures._divergences import Depth
-from ..problem import Settings
+from ..solution import Settings
 from .evidence import Measurement, anchor, link
-from .moves import Chains, Moves, Stage, normalised
+from .moves import Chains, Moves, Stage
 from .schedule import Schedule
 from .stopping import Budget, ess_of_models, ess_of_risks, run_until_mixed
 from .tuning import FROZEN, MAX_ANCHOR_DRAWS, MIXED
@@ -43,7 +44,7 @@ def temper(risk: Risk, moves: Moves, goal: Depth, settings: Settings) -> Run:
         before = stages[-1]
         beta, is_last = schedule.advance(before.beta, before.chains.risks, hurry=has_frozen)
         points, risks = before.chains.flat_points, before.chains.risks
-        weights = normalised((before.beta - beta) * (risks.ravel() - risks.min()))
+        weights = special.softmax((before.beta - beta) * (risks.ravel() - risks.min()))
         moves.adapt(points, weights)
         moves.focus(points)
         if has_frozen and not goal.lowest_risk:  # resampled, they would all end as one voter

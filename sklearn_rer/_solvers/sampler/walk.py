@@ -17,7 +17,7 @@ from .moves import Chains, Moves, mean_and_covariance
 from .tuning import ROUGH_RATE, SEARCH_DRAWS_BESIDE_SWEEPS, SMOOTH_RATE, retuned
 
 #: Each compiled loss, and what it costs a row.
-COMPILED_LOSSES: dict[str | None, tuple[int, float]] = {
+_COMPILED_LOSSES: dict[str | None, tuple[int, float]] = {
     "zero_one": (kernels.ZERO_ONE, 1.0),
     "hinge": (kernels.HINGE, 3.0),
     "log_loss": (kernels.LOG_LOSS, 10.0),
@@ -30,6 +30,11 @@ _MAX_POPULATION_AXES = 100  # above this, a population's covariance collapses wi
 _MAX_DATA_AXES = 1500
 _MAX_UNDONE = 0.25
 _MAX_SHRINKING = 1000  # of a variance in one stage; cooling alone explains about 16
+
+
+def is_compiled(risk: LinearRisk, law: object) -> bool:
+    """Tell whether these moves serve. The general ones hold a covariance of all coefficients."""
+    return risk.loss.kernel in _COMPILED_LOSSES and isinstance(law, LinearLaw)
 
 
 class _Rows(NamedTuple):
@@ -46,7 +51,7 @@ class AxisWalk(Moves):
 
     def __init__(self, risk: LinearRisk, law: LinearLaw, workers: Workers) -> None:
         self.law, self.n_blocks, self._workers = law, risk.n_blocks, workers
-        self._loss, self._row_cost = COMPILED_LOSSES[risk.loss.kernel]
+        self._loss, self._row_cost = _COMPILED_LOSSES[risk.loss.kernel]
         self._columns = _single_precision_columns(risk, law)
         # Not normalised: sums of whole weights are then exact, and equal risks stay equal.
         weights = risk.weights if np.ptp(risk.weights) else np.ones(len(risk.weights))

@@ -1,4 +1,4 @@
-"""The user's rows and labels, as a diagnosis handles them."""
+"""The user's labels, as a diagnosis handles them."""
 
 from typing import Any
 
@@ -8,13 +8,6 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from ..._support.checks import check_no_missing_label
 from ..._support.typing import Array
-
-
-def take_rows(X: Any, rows: Array) -> Any:
-    """Copy some rows, keeping the container that the user's estimator expects."""
-    if (isinstance(X, np.ndarray) and X.flags.c_contiguous) or hasattr(X, "iloc"):
-        return X.take(rows, axis=0)  # about twice as fast as X[rows]
-    return [X[row] for row in rows] if isinstance(X, list | tuple) else X[rows]
 
 
 def row_labels(name: str, labels: Any, X: Any, n_rows: int) -> Array:

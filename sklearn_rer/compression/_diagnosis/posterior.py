@@ -7,11 +7,11 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils import check_array
 
+from ..._models.votes import winners
 from ..._support.typing import Array
 from .losses import Loss
 
 _N_DRAWS = 100  # their mean keeps a hundredth of the learner's variance, which is allowed for
-_TIE = -1
 
 
 class Hypotheses(NamedTuple):
@@ -32,12 +32,12 @@ def posterior_hypotheses(model: Any, X: Any, y: Array, loss: Loss, seed: int) ->
         scores = _drawn_scores(model, X, seed)
         return drawn(lambda some: np.array([loss(y, s[:, 0]) for s in scores(some)]), _N_DRAWS)
     by_class = np.array([loss(y, np.full(len(y), label)) for label in model.classes_])
-    table, rows = np.vstack([by_class, by_class.mean(axis=0)]), np.arange(len(y))  # _TIE is last
+    table, rows = np.vstack([by_class, by_class.mean(axis=0)]), np.arange(len(y))  # a tie is -1
     try:
         labels, weights = model.model_predictions(X)
     except AttributeError, ValueError:  # it holds no finite set of models, or too large a one
         scores = _drawn_scores(model, X, seed)
-        return drawn(lambda some: table[[*map(_votes, scores(some))], rows], _N_DRAWS)
+        return drawn(lambda some: table[[winners(s.T) for s in scores(some)], rows], _N_DRAWS)
     return Hypotheses(lambda some: table[labels[some], rows], weights, are_draws=False)
 
 
@@ -48,9 +48,3 @@ def _drawn_scores(model: Any, X: Any, seed: int) -> Callable[[slice], list[Array
     models = models.reshape(_N_DRAWS, -1, models.shape[-1])
     slopes, intercepts = models[..., : X.shape[1]], models[..., X.shape[1] :].sum(axis=-1)
     return lambda some: [X @ slopes[i].T + intercepts[i] for i in range(_N_DRAWS)[some]]
-
-
-def _votes(scores: Array) -> Array:
-    if scores.shape[1] == 1:
-        scores = np.hstack([-scores, scores])
-    return np.where(np.ptp(scores, axis=1) == 0, _TIE, scores.argmax(axis=1))

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._estimators import RERModel
-from ..._estimators.fitted import unwrapped
 from ..._support.pieces import slices
+from ..._support.pipelines import features_of, unwrapped
 from ..._support.typing import Array
 from ...reference import Finite
 from .posterior import Hypotheses, drawn, posterior_hypotheses
@@ -41,7 +41,7 @@ def refit(seeded: Callable[[int], Any], task: Task, train: Array, seeds: Array) 
     transformers, model = unwrapped(fitted)
     is_ours = isinstance(model, RERModel)
     if is_ours and not task.loss.takes_probabilities:
-        X = task.features(rows, transformers)
+        X = features_of(transformers, task.X, rows)
         hypotheses = posterior_hypotheses(model, X, task.y[rows], task.loss, int(seeds[1]))
         # With a class missing, the reference's models are other classifiers.
         complete = not task.classifier or len(model.classes_) == task.n_classes

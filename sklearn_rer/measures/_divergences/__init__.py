@@ -10,13 +10,16 @@ from .jensen_shannon import JensenShannon
 from .kl import KL
 from .reverse_kl import ReverseKL
 
-__all__ = ["BOTH_TYPES", "DIVERGENCES", "Depth", "resolve_divergence"]
+__all__ = ["DIVERGENCES", "Depth", "is_gibbs", "resolve_divergence"]
 
 DIVERGENCES: dict[str, Divergence] = {
     kind.name: kind() for kind in (KL, ReverseKL, Jeffreys, JensenShannon, Hellinger, ChiSquared)
 }
-#: The pair that the paper compares, and that figures show unless they are given others.
-BOTH_TYPES = ("gibbs", "reverse_kl")
+
+
+def is_gibbs(divergence: Divergence) -> bool:
+    """Tell whether the solution is Type-I's, which some solvers alone can give."""
+    return isinstance(divergence, KL)
 
 
 def resolve_divergence(divergence: object, argument: str = "divergence") -> Divergence:
