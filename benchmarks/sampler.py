@@ -96,7 +96,7 @@ def small_fits(name, n_models, n_seeds):
 
     fits, seconds = timed_runs(lambda seed: fit(seed).posterior_, n_seeds)
     with warnings.catch_warnings(action="ignore"):
-        _, peer = timed_runs(lambda _: LogisticRegressionCV().fit(scale(X), y), 3)
+        _, peer = timed_runs(lambda _: LogisticRegressionCV(scoring="accuracy").fit(scale(X), y), 3)
     spread = np.std([fit.log_partition for fit in fits], ddof=1)
     stated = np.mean([fit.log_partition_error**2 for fit in fits]) ** 0.5
     measured = f"{seconds * 1e3:.0f} ms, {seconds / peer:.2f} of LogisticRegressionCV's; "

@@ -29,7 +29,8 @@ def timed(classifier, X, y):
 
 
 def timed_peer(X, y):
-    peer = LogisticRegressionCV() if sparse.issparse(X) else scaled(LogisticRegressionCV())
+    peer = LogisticRegressionCV(scoring="accuracy")
+    peer = peer if sparse.issparse(X) else scaled(peer)
     with warnings.catch_warnings(action="ignore"):
         return timed(peer, X, y)
 

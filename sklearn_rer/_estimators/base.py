@@ -13,20 +13,16 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._models.laws import Atoms
 from .._models.risk import LinearRisk
 from .._models.sets import fingerprint
 from .._models.units import Units
 from .._solvers.problem import Problem
-from .._solvers.sampler import is_compiled
 from .._solvers.solution import Settings
-from .._solvers.solve import is_exact
 from .._support.atomic import all_or_nothing
 from .._support.checks import is_auto
 from .._support.typing import Array, Seed
 from ..measures import Divergence, check_lam
 from ..reference import Gaussian, _resolve
-from .limits import check_quadrature_size, check_sampled_size
 from .models import LinearModels
 from .settings import check_lams, check_settings
 
@@ -189,16 +185,9 @@ class RERModel(BaseEstimator, metaclass=ABCMeta):
         return self.models_.members.losses(self._weights, risk)
 
     def _problem(self, risk: LinearRisk, usual_lam: float, settings: Settings) -> Problem:
-        is_stated, (n_rows, size) = not is_auto(self.reference), risk.design.shape
+        is_stated, size = not is_auto(self.reference), risk.design.shape[1]
         law = _resolve(self.reference if is_stated else Gaussian(), size, risk.n_blocks)
-        problem = Problem(risk, law, self.get_divergence(), usual_lam, settings, is_stated)
-        if problem.skips_profile() or isinstance(law, Atoms) or is_exact(risk, law):
-            return problem
-        if settings.solver == "quadrature":
-            check_quadrature_size(n_rows)
-        else:
-            check_sampled_size(n_rows, size, risk.n_blocks, is_compiled=is_compiled(risk, law))
-        return problem
+        return Problem(risk, law, self.get_divergence(), usual_lam, settings, is_stated)
 
     def _posteriors(self, problem: Problem, units: Units, lams: list[float]) -> list[Attributes]:
         fits = problem.fits(lams)

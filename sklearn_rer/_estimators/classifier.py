@@ -30,7 +30,7 @@ from .._support.workers import Workers, workers
 from .base import Attributes, LamPath, RERModel, read_features
 from .calibration import Calibration
 from .labels import apply_class_weight, auto_lam, label_indices, read_labelled_rows
-from .limits import check_table
+from .limits import check_solvable, check_table
 
 _LEAST_SHARE, _LEAST_DOUBT = np.finfo(float).tiny, np.finfo(float).epsneg
 
@@ -83,6 +83,7 @@ class RERClassifier(ClassifierMixin, RERModel):
         risk = LinearRisk(units.design(rows.X), rows.targets, weights, n_blocks, loss)
         del rows  # it holds a copy of X
         problem = self._problem(risk, self._auto_lam, settings)
+        check_solvable(problem)
 
         is_default = not problem.is_stated and not self._votes_softly
         calibrates = kind == "calibrated" or (kind == "auto" and is_default)

@@ -2,6 +2,10 @@
 
 from typing import Any
 
+from .._models.laws import Atoms
+from .._solvers.problem import Problem
+from .._solvers.sampler import is_compiled
+from .._solvers.solve import is_exact
 from .._support.checks import check_limit, is_count
 
 MAX_COEFFICIENTS = 10_000_000
@@ -17,6 +21,9 @@ MAX_SWEEP = 5_000_000_000
 MAX_STORED = 20_000_000
 MAX_PREDICTIONS = 2_000_000_000
 _FEWER_FEATURES = "Reduce the features first, for example with PCA, or TruncatedSVD if sparse."
+_UNSAMPLED = 'solver="auto" needs no sample with a normal reference and a built-in loss.'
+_NARROWER = f"{_FEWER_FEATURES} {_UNSAMPLED}"
+_SMALLER = f"Use fewer rows or classes. {_NARROWER}"
 
 
 def check_size(n_rows: int, size: int, n_blocks: int, n_entries: int | None) -> None:
@@ -37,24 +44,29 @@ def check_size(n_rows: int, size: int, n_blocks: int, n_entries: int | None) -> 
     check_limit(work, MAX_SWEEP, "stored cells × classes", f"Use fewer rows. {_FEWER_FEATURES}")
 
 
-def check_sampled_size(n_rows: int, size: int, n_blocks: int, *, is_compiled: bool = True) -> None:
-    hint = (
-        'solver="auto" needs no sample with a normal reference and a built-in loss. Otherwise use '
-        f"fewer rows or classes. {_FEWER_FEATURES}"
-    )
-    check_limit(size * n_blocks, MAX_SAMPLED_COEFFICIENTS, "coefficients to sample", hint)
-    if not is_compiled:
-        what = "coefficients to sample under this loss and reference"
-        check_limit(size * n_blocks, MAX_UNCOMPILED_COEFFICIENTS, what, hint)
-        check_limit(n_rows * size * n_blocks, MAX_UNCOMPILED_WORK, f"rows × {what}", hint)
-    check_limit(n_rows * size, MAX_CELLS, "cells in X as a dense matrix", hint)
+def check_sampled_size(n_rows: int, size: int, n_blocks: int) -> None:
+    check_limit(size * n_blocks, MAX_SAMPLED_COEFFICIENTS, "coefficients to sample", _NARROWER)
+    check_limit(n_rows * size, MAX_CELLS, "cells in X as a dense matrix", _SMALLER)
     work = n_rows * n_blocks * (size + n_blocks)
-    check_limit(work, MAX_SWEEP, "rows × classes × (features + classes) to sample", hint)
+    check_limit(work, MAX_SWEEP, "rows × classes × (features + classes) to sample", _SMALLER)
 
 
-def check_quadrature_size(n_rows: int) -> None:
-    what, hint = "rows for an adaptive quadrature", 'Use solver="auto", or fewer rows.'
-    check_limit(n_rows, MAX_QUADRATURE_ROWS, what, hint)
+def check_solvable(problem: Problem) -> None:
+    """Refuse what is too large for the solver that it will get."""
+    risk, law = problem.risk, problem.law
+    if problem.skips_profile() or isinstance(law, Atoms) or is_exact(risk, law):
+        return
+    n_rows, n_coefficients = len(risk.targets), law.size * risk.n_blocks
+    if problem.settings.solver == "quadrature":
+        if n_coefficients <= 2:  # `solve` refuses more, on any number of rows
+            hint = 'Use solver="auto", or fewer rows.'
+            check_limit(n_rows, MAX_QUADRATURE_ROWS, "rows for an adaptive quadrature", hint)
+        return
+    check_sampled_size(n_rows, law.size, risk.n_blocks)
+    if not is_compiled(risk, law):
+        what = "coefficients to sample under this loss and reference"
+        check_limit(n_coefficients, MAX_UNCOMPILED_COEFFICIENTS, what, _NARROWER)
+        check_limit(n_rows * n_coefficients, MAX_UNCOMPILED_WORK, f"rows × {what}", _SMALLER)
 
 
 def check_storage(n_models: Any, n_coefficients: int) -> None:

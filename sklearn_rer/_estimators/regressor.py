@@ -29,6 +29,7 @@ from .._support.weights import near_one, with_total
 from ..measures import check_lam
 from ..measures._divergences import is_gibbs
 from .base import Attributes, LamPath, RERModel, read_features, weights_of
+from .limits import check_solvable
 from .models import LinearModels
 from .posing import Pilot, fit_pilot
 from .settings import check_settings
@@ -105,6 +106,7 @@ class RERRegressor(RegressorMixin, RERModel):
             _check_magnitudes(design, targets)
         risk = LinearRisk(design, targets, near_one(kept.counts), 1, loss, start)
         problem = self._problem(risk, self._auto_lam, settings)
+        check_solvable(problem)
         if problem.has_closed_form:
             problem.risk = summarised(risk)
         fits = self._posteriors(problem, units, path.lams or [self._auto_lam])

@@ -59,12 +59,13 @@ def features_of(transformers: Pipeline | None, X: Any, rows: Array | None = None
 
 def take(X: Any, rows: Array | None = None) -> Any:
     """Copy the rows at these positions, or all, in the same container: a step may work in place."""
+    is_array = hasattr(X, "shape")
     if rows is None:
-        return copy.deepcopy(X)
+        return copy.deepcopy(X) if is_array or isinstance(X, list | tuple) else X  # or a stream
     # scikit-learn's function for this is private.
     X = indexable(X)[0]
     if isinstance(X, np.ndarray) and X.dtype != object:
         return X.take(rows, axis=0) if X.flags.c_contiguous else X[rows]  # the faster of the two
-    if hasattr(X, "take") and not isinstance(X, np.ndarray):  # pandas and Arrow
+    if hasattr(X, "iloc") or hasattr(X, "to_pylist"):  # pandas and Arrow
         return copy.deepcopy(X.take(rows))
-    return copy.deepcopy(X[rows] if hasattr(X, "shape") else [X[row] for row in rows])
+    return copy.deepcopy(X[rows]) if is_array else [copy.copy(X[row]) for row in rows]

@@ -38,7 +38,7 @@ class Settings:
             check_choice("block_norm", params["block_norm"], BLOCK_NORMS),
             check_flag("transform_sqrt", params["transform_sqrt"]),
             check_choice("edges", params["edges"], EDGES),
-            None if resize is None else _check_pair("resize", resize),
+            None if resize is None else _check_pair("resize", resize, "None or "),
             check_n_jobs(params["n_jobs"]),
         )
 
@@ -59,10 +59,11 @@ class Settings:
         return rows - block[0] + 1, columns - block[1] + 1, *block, self.orientations
 
 
-def _check_pair(name: str, value: Any) -> tuple[int, ...]:
+def _check_pair(name: str, value: Any, other: str = "") -> tuple[int, ...]:
     sides = _sides(value)
     if len(sides) != 2 or min(sides) < 1:
-        raise ValueError(f"{name} must be two positive integers, (rows, columns), got {value!r}.")
+        expected = f"{other}two positive integers, (rows, columns)"
+        raise ValueError(f"{name} must be {expected}, got {value!r}.")
     return sides
 
 

@@ -176,3 +176,12 @@ def test_no_errors_is_not_certainty():
     report = diagnose(KNeighborsClassifier(1), y[:, None], y, regions=y, baseline=None)
     assert_allclose(report.region_loss.high, 3 / 50, rtol=0.05)
     assert report.loss.value == 0 and report.curve is None
+
+
+def test_intervals_of_the_zero_one_loss_stay_within_its_range():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(80, 2)), rng.integers(2, size=80)
+    report = diagnose(LogisticRegression(), X, y, n_resamples=4, random_state=0)
+    assert report.region_loss.high.max() == 1
+    assert report.region_train_loss.high.max() <= 1
+    assert report.region_excess.low.min() >= -1

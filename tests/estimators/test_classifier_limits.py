@@ -8,7 +8,8 @@ from estimator_tasks import PLAIN, SEARCHES, all_four, fit
 from scipy import sparse, stats
 
 from sklearn_rer import GibbsClassifier, integrate
-from sklearn_rer._estimators.limits import check_size
+from sklearn_rer._estimators import limits
+from sklearn_rer.model_selection import leave_one_out
 from sklearn_rer.reference import Finite, Gaussian
 
 # The cap counts from what the imports have mapped, which depends on the machine's cores.
@@ -67,9 +68,9 @@ def test_oversized_fits_are_refused(estimator, shape, n_classes, params, message
     [(20_000_001, 10, "20,000,001 rows"), (10**6, 10**8 + 1, "100,000,001 non-zeros")],
 )
 def test_too_many_rows_or_non_zeros_are_refused(n_rows, n_entries, message):
-    check_size(min(n_rows, 20_000_000), 10**6, 1, min(n_entries, 10**8))
+    limits.check_size(min(n_rows, 20_000_000), 10**6, 1, min(n_entries, 10**8))
     with pytest.raises(ValueError, match=message):
-        check_size(n_rows, 10**6, 1, n_entries)
+        limits.check_size(n_rows, 10**6, 1, n_entries)
 
 
 def test_a_long_fit_holds_three_copies_of_the_table():
@@ -119,3 +120,10 @@ def test_a_finite_reference_may_have_any_size():
         lambda models: models.sum(axis=1), Finite(np.eye(2, 900)), n_coefficients=900
     )
     assert profile.risks.tolist() == [1, 1]
+
+
+def test_leaving_rows_out_needs_no_more_than_the_fit(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_QUADRATURE_ROWS", 10)
+    x = np.arange(100.0)[:, None] % 10
+    classifier = GibbsClassifier(0.01, loss="hinge", solver="quadrature", reference=Gaussian())
+    assert leave_one_out(classifier, x, x[:, 0] > 4).predictions.tolist() == list(x[:, 0] > 4)

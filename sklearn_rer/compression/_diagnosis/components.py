@@ -30,7 +30,8 @@ class Estimate:
     Parameters
     ----------
     value, low, high : float or ndarray of shape (n_regions,)
-        The estimate and the ends of its interval. Those of a loss or a variance stop at zero.
+        The estimate and the ends of its interval. Those of a loss or a variance stop at zero, and
+        those of the 0-1 loss at 1.
 
     Examples
     --------
@@ -60,6 +61,7 @@ class Components:
     pool_share: float
     confidence_level: float
     zero_one: bool
+    max_loss: float = np.inf
 
     def by_region(self, losses: Array, train: Any = 0.0, *, floor: float = 0.0) -> Estimate:
         """Estimate the mean in each region, less `train`, which holds a value a fit and region."""
@@ -160,7 +162,8 @@ class Components:
         margin = self._quantile(freedom) * np.sqrt(noise)
         centre = np.maximum(value, floor)
         ends = centre, np.maximum(value - margin, floor), centre + margin
-        return Estimate(*(end if np.ndim(end) else float(end) for end in ends))
+        clipped = np.clip(ends, -self.max_loss, self.max_loss)
+        return Estimate(*(end if np.ndim(end) else float(end) for end in clipped))
 
 
 def _pair_means(values: Array) -> Array:

@@ -169,7 +169,8 @@ def diagnose(
     random = Scores(*(part[:n_resamples] for part in scores))
     train = training_means(random)
     zero_one = checked_loss.name == "zero_one"
-    components = Components(split, size / len(split.pool), confidence_level, zero_one)
+    pool_share, max_loss = size / len(split.pool), 1.0 if zero_one else np.inf
+    components = Components(split, pool_share, confidence_level, zero_one, max_loss)
     train_loss, region_train_loss = components.training(train)
     final = split_pipeline(estimator)[1]
     return Diagnosis(
