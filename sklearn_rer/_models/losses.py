@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 
 from .._support.typing import Array
-from .normal_scores import Expectation, expected_votes, nodes, vote_for_labels
+from .normal_scores import Expectation, expected_votes, nodes, precise_mean, vote_for_labels
 from .votes import vote_shares
 
 #: From targets and one model's scores, (n_blocks, n_rows), to the losses and their slopes.
@@ -62,8 +62,7 @@ class Loss(ABC):
 
     def expected(self, targets: Array, means: Array, deviations: Array) -> Array:
         """Return the same precisely, for one law: the means have shape (n_blocks, 1, n_rows)."""
-        points, weights = nodes(len(means), precise=True)
-        return weights @ self(targets, means + points.T[:, :, None] * deviations)
+        return precise_mean(partial(self, targets), means, deviations)
 
     def softened(self, n_blocks: int) -> Loss:
         """Return a loss with fewer traps, which gives up on a row less readily."""

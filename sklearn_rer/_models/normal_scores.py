@@ -4,16 +4,19 @@ Means have shape (n_blocks, n_laws, n_rows). The blocks of a row share one stand
 deviations have shape (n_laws, n_rows).
 """
 
-from functools import cache
+from collections.abc import Callable
+from functools import cache, reduce
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special, stats
 
 from .._support.jit import kernel
+from .._support.pieces import slices
 from .._support.typing import Array
 
 _ROOT_TWO_PI = np.sqrt(2 * np.pi)
+_SCORES_AT_A_TIME = 1 << 16  # they stay in the cache
 _OUT_OF_THE_RACE = 7.0  # a rival so many deviations behind wins with probability 4e-7
 _FLAT = -8.0  # below it, Φ is taken to be constant
 _N_NODES = 8
@@ -39,6 +42,16 @@ def nodes(n_blocks: int, *, precise: bool) -> tuple[Array, Array]:
     half = special.ndtri(stats.qmc.Sobol(n_blocks, seed=0).random_base2(10 if precise else 3))
     half /= np.sqrt(np.mean(half**2, axis=0))
     return np.vstack([half, -half]), np.full(2 * len(half), 0.5 / len(half))
+
+
+def precise_mean(function: Callable[[Array], Array], means: Array, deviations: Array) -> Array:
+    """Return the mean of a function of one law's scores, which it may overwrite."""
+    points, weights = nodes(len(means), precise=True)
+    parts = (
+        weights[some] @ function(means + points[some].T[:, :, None] * deviations)
+        for some in slices(len(points), _SCORES_AT_A_TIME // means.size)
+    )
+    return reduce(np.add, parts)
 
 
 def expected_votes(means: Array, deviations: Array) -> Array:

@@ -4,6 +4,7 @@ import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import special
@@ -13,13 +14,13 @@ from .._support.state import part
 from .._support.typing import Array
 from ..measures._normal import NoProfileError
 from .design import Design
-from .normal_scores import expected_votes, nodes
+from .normal_scores import expected_votes, precise_mean
 from .risk import LinearRisk
 from .votes import vote_shares
 
 _NEGLIGIBLE_WEIGHT = 1e-18
 _SCORES_AT_A_TIME = 1 << 18
-_MEANS_AT_A_TIME = 2048  # a precise quadrature makes up to as many scores of each
+_MEANS_AT_A_TIME = 1 << 15
 
 #: The means of some functions of the scores, each (n_blocks, n_rows); the mean losses; and the
 #: effective numbers of models. Each row has its own measure.
@@ -156,14 +157,12 @@ class NormalModels(ModelSet):
 
     def average(self, weights: Array, design: Design, share: Callable[[Array], Array]) -> Array:
         means, deviations = self.score_laws(design)
-        if share is vote_shares:
-            return expected_votes(means, deviations)
-        points, masses = nodes(len(means), precise=True)
+        mean_of = expected_votes if share is vote_shares else partial(precise_mean, share)
         shares = [
-            masses @ share(means[..., rows] + points.T[:, :, None] * deviations[:, rows])
+            mean_of(means[..., rows], deviations[:, rows]).reshape(len(means), 1, -1)
             for rows in slices(len(design), _MEANS_AT_A_TIME // len(means))
         ]
-        return np.concatenate(shares, axis=1)[:, None]
+        return np.concatenate(shares, axis=2)
 
     def losses(self, weights: Array, risk: LinearRisk) -> Array:
         means, deviations = self.score_laws(risk.design)
