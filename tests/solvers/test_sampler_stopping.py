@@ -72,3 +72,11 @@ def test_a_budget_is_spent_in_proportion_to_the_cost_of_a_step():
     budget.spend(steps / 4, moves)
     moves.cost *= 3
     assert budget.steps_left(moves) == pytest.approx(steps / 4)
+
+
+@pytest.mark.parametrize("n_models", [None, 40_000, 10**6])
+@pytest.mark.parametrize("size", [20, 500, 1000])
+def test_a_stage_stays_small_however_many_models_are_asked_for(size, n_models):
+    moves = SimpleNamespace(n_blocks=1, law=SimpleNamespace(size=size), cost=0, max_chains=256)
+    budget = Budget.plan(n_models, moves)
+    assert budget.n_chains * budget.n_records(is_last=False) * size * 8 < 10e6

@@ -39,8 +39,8 @@ class Budget:
             work = WORK_PER_MODEL * max(n_models, DEFAULT_MODELS * max(1, size / 50))
         # Few long chains lag less behind the temperature than many short ones.
         affordable = work / max(moves.cost, CHEAP_STEP) / 2000
-        most = max(moves.max_chains, min(n_models / 50, MAX_POPULATION / size))
-        n_chains = np.clip(min(affordable, n_models / 8), 8, most)
+        useful = min(max(moves.max_chains, n_models / 50), n_models / 8)
+        n_chains = max(min(useful, affordable, MAX_POPULATION / size), 8)
         return cls(n_models, 2 * int(n_chains / 2), work)
 
     def steps_left(self, moves: Moves) -> float:

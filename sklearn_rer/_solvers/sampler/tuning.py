@@ -25,7 +25,7 @@ DEFAULT_MODELS = 1200
 EARLIER_SHARE = 0.1
 #: A run keeps every stage, so an earlier one must stay under about 15 MB whatever `n_models` is:
 #: these cap the ESS of each chain, and chains × coefficients.
-MAX_EARLIER_ESS, MAX_POPULATION = 8, 60_000
+MAX_EARLIER_ESS, MAX_POPULATION = 8, 75_000
 #: In visits of a row by the fastest kernel. A default run gives up after some seconds of one core.
 WORK_PER_MODEL = 6e7
 #: No step counts as less work, so that a small problem that cannot mix also gives up soon.
