@@ -106,7 +106,7 @@ CORNERS = {
     "regression, closed form": lambda: fit(GibbsRegressor(loss="squared_error"), 150_000, 1999, 0),
     "sampled, long": lambda: fit(sampled(), 3_000_000, 99),
     "sampled, wide": lambda: fit(sampled(), 12_000, 24_999),
-    "sampled, classes": lambda: fit(sampled(), 4800, 24, 1000),
+    "sampled, classes": lambda: fit(sampled(), 8700, 82, 300),
     "sampled, box": lambda: fit(sampled(reference=Uniform(-1, 1)), 100, 24_999),
     "own loss, long": lambda: fit(sampled(loss=hinge), 250_000, 199),
     "own loss, narrow": lambda: fit(sampled(loss=hinge), 16_000_000, 2),

@@ -14,6 +14,7 @@ MAX_NON_ZEROS = 100_000_000
 MAX_SCORES = 20_000_000
 MAX_CLASSES = 1000
 MAX_SAMPLED_COEFFICIENTS = 25_000
+MAX_SAMPLED_SWEEP = 1_000_000_000
 MAX_UNCOMPILED_COEFFICIENTS = 1000
 MAX_UNCOMPILED_WORK = 50_000_000
 MAX_QUADRATURE_ROWS = 100_000
@@ -48,7 +49,8 @@ def check_sampled_size(n_rows: int, size: int, n_blocks: int) -> None:
     check_limit(size * n_blocks, MAX_SAMPLED_COEFFICIENTS, "coefficients to sample", _NARROWER)
     check_limit(n_rows * size, MAX_CELLS, "cells in X as a dense matrix", _SMALLER)
     work = n_rows * n_blocks * (size + n_blocks)
-    check_limit(work, MAX_SWEEP, "rows × classes × (features + classes) to sample", _SMALLER)
+    what = "rows × classes × (features + classes) to sample"
+    check_limit(work, MAX_SAMPLED_SWEEP, what, _SMALLER)
 
 
 def check_solvable(problem: Problem) -> None:

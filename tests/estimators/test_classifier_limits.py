@@ -53,6 +53,7 @@ def test_under_a_memory_cap():
         ((4004, 2), 1_001, {}, "1,001 classes"),
         ((50, 25_000), 2, {"solver": "sampling"}, "25,001 coefficients to sample.*PCA"),
         ((20_000, 20_000), 2, {"solver": "sampling"}, "cells in X as a dense matrix.*fewer rows"),
+        ((2000, 2), 1_000, {"solver": "sampling"}, r"\(features \+ classes\) to sample"),
         ((50, 1_000), 2, {"loss": np.square}, "1,001 coefficients to sample under this loss"),
         ((50, 1_000), 2, {"reference": stats.laplace()}, "1,001 coefficients to sample under"),
         ((50, 1_000), 2, {"n_models": 1_000_000}, "Lower n_models"),
