@@ -98,7 +98,7 @@ CORNERS = {
     "classes, log loss": lambda: fit(GibbsClassifier(loss="log_loss"), 20_000, 249, 1000),
     "cells x classes": lambda: fit(GibbsClassifier(), 300_000, 999, 16),
     "classes and coefficients": lambda: fit(GibbsClassifier(), 20_000, 9999, 1000, data=documents),
-    "non-zeros": lambda: fit(GibbsClassifier(), 2_100_000, 9_999_999, 2, data=documents),
+    "non-zeros": lambda: fit(GibbsClassifier(), 1_050_000, 9_999_999, 2, data=documents),
     "Type-II": lambda: fit(ReverseKLClassifier(), 17_300, 17_300),
     "regression, long": lambda: fit(GibbsRegressor(), 20_000_000, 14, 0),
     "regression, wide": lambda: fit(GibbsRegressor(), 30, 9_999_999, 0),

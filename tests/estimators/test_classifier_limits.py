@@ -66,10 +66,10 @@ def test_oversized_fits_are_refused(estimator, shape, n_classes, params, message
 
 @pytest.mark.parametrize(
     ("n_rows", "n_entries", "message"),
-    [(20_000_001, 10, "20,000,001 rows"), (10**6, 10**8 + 1, "100,000,001 non-zeros")],
+    [(20_000_001, 10, "20,000,001 rows"), (10**6, 50_000_001, "50,000,001 non-zeros")],
 )
 def test_too_many_rows_or_non_zeros_are_refused(n_rows, n_entries, message):
-    limits.check_size(min(n_rows, 20_000_000), 10**6, 1, min(n_entries, 10**8))
+    limits.check_size(min(n_rows, 20_000_000), 10**6, 1, min(n_entries, 50_000_000))
     with pytest.raises(ValueError, match=message):
         limits.check_size(n_rows, 10**6, 1, n_entries)
 
